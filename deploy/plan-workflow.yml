@@ -3,16 +3,18 @@
 name: Ishu plan
 
 # Never pull_request_target: a fork's run has to get a token that only reads.
-on: pull_request
+# A push is only checked. It runs since a cache is shared only if the default branch has filled it.
+on: [pull_request, push]
 
 permissions: {}
 
 concurrency:
-  group: ishu-plan-${{ github.event.pull_request.number }}
+  group: ishu-plan-${{ github.event.pull_request.number || github.ref }}
   cancel-in-progress: true
 
 jobs:
   plan:
+    if: github.event_name == 'pull_request' || github.ref_name == github.event.repository.default_branch
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
@@ -22,7 +24,7 @@ jobs:
       ISHU_CONFIG: . # the folder that holds ishu.yaml
     steps:
       - id: cache
-        uses: actions/cache@v4
+        uses: actions/cache/restore@v4
         with:
           path: ~/.cargo/bin/ishu
           key: ishu-${{ runner.os }}-${{ runner.arch }}-${{ vars.ISHU_COMMIT }}
@@ -38,6 +40,12 @@ jobs:
           cargo +1.95 install --locked --git "${SOURCE:?set the variable ISHU_SOURCE}" \
             --rev "${COMMIT:?set the variable ISHU_COMMIT}" ishu
 
+      - if: steps.cache.outputs.cache-hit != 'true'
+        uses: actions/cache/save@v4
+        with:
+          path: ~/.cargo/bin/ishu
+          key: ${{ steps.cache.outputs.cache-primary-key }}
+
       # This is the pull request merged into its base, which is its first parent.
       - uses: actions/checkout@v4
         with:
@@ -49,7 +57,7 @@ jobs:
 
       - name: Plan
         id: plan
-        if: ${{ !cancelled() }}
+        if: ${{ !cancelled() && github.event_name == 'pull_request' }}
         run: |
           plan="$RUNNER_TEMP/plan.md"
           if ! ishu plan 'HEAD^1' HEAD --state "$RUNNER_TEMP/state" --markdown >"$plan" 2>/dev/null; then

@@ -57,6 +57,7 @@ struct Visit<'a> {
 /// A page that says why there is no other.
 pub struct Refusal(StatusCode, String);
 
+type Drawn = Result<Value, Refusal>;
 type Answered = Result<Response, Refusal>;
 
 pub fn routes(admin: Admin) -> Router {

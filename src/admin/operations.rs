@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::{Refusal, Visit};
+use super::{Drawn, Refusal, Visit};
 use crate::metrics::{TOOL_CALLS, TOOL_TIME};
 use crate::protocol::{Tally, ThreadId};
 use crate::store::StoreError;
@@ -16,8 +16,6 @@ const RUNS_AT_A_GLANCE: usize = 20;
 const MOST_ROWS: usize = 100;
 const DAYS: i32 = 30;
 const DAY: SignedDuration = SignedDuration::from_hours(24);
-
-type Drawn = Result<Value, Refusal>;
 
 impl Visit<'_> {
     pub fn jobs(&self) -> Drawn {

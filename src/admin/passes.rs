@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::traces;
 use crate::engine::{Engine, Press, Pressed, Trigger, Viewer};
 use crate::protocol::{Button, RequestId, digest};
-use crate::store::{Ledger, Record, Store, StoreError};
+use crate::store::{Ledger, PASSES, Record, Store, StoreError};
 
 const NAME: &str = "passes";
 const SIGN_IN_WITHIN: Duration = Duration::from_secs(600);
@@ -38,7 +38,7 @@ struct Pass {
 }
 
 impl Record for Pass {
-    const KIND: &str = "pass";
+    const KIND: &str = PASSES;
 }
 
 impl Pass {

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::{Refusal, Visit, html};
+use super::{Drawn, Refusal, Visit, html};
 use crate::engine::{Trace, was_aloud, was_asked_aloud};
 use crate::protocol::{Clearance, Reach, Tally, ThreadId};
 use crate::store::{
@@ -15,8 +15,6 @@ const PAGE: usize = 50;
 const GLANCE: usize = 8;
 /// More than a row has room for.
 const LINE_CHARACTERS: usize = 300;
-
-type Drawn = Result<Value, Refusal>;
 
 impl Visit<'_> {
     pub fn overview(&self) -> Drawn {

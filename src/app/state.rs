@@ -11,8 +11,9 @@ use jiff::Timestamp;
 use tokio::net::{UnixListener, UnixStream};
 
 use super::Vault;
+use super::backup::OwnBackups;
 use crate::config::BackupSettings;
-use crate::store::{Store, StoreError};
+use crate::store::{Store, StoreError, Written};
 
 const STORE: &str = "ishu.redb";
 const SOCKET: &str = "control.sock";
@@ -76,8 +77,11 @@ impl StateFolder {
             }
             opened => opened.and_then(Result::ok),
         };
-        let draft = tempfile::NamedTempFile::new_in(&self.0)?;
-        Store::restore(backup, &from.address_of(""), draft.path()).await?;
+        // A migration leaves a copy beside it.
+        let scratch = tempfile::tempdir_in(&self.0)?;
+        let draft = tempfile::NamedTempFile::new_in(&scratch)?;
+        let origin = Written::of(&from.address_of(""), &OwnBackups::default())?;
+        Store::restore(backup, origin, draft.path()).await?;
         // After `sudo ishu restore`, the service has to be able to open it.
         if rustix::process::geteuid().is_root() {
             let folder = self.0.metadata()?;
@@ -112,6 +116,11 @@ impl StateFolder {
         }
         let store = match Store::open(&self.0.join(STORE)) {
             Err(StoreError::Held) => return Ok(None),
+            Err(StoreError::Failed(cause)) if self.has_store() => bail!(
+                "cannot open {}: {cause}; if it is damaged, `ishu restore` puts the newest backup \
+                 in its place",
+                self.0.join(STORE).display()
+            ),
             opened => opened.with_context(|| self.trouble())?,
         };
         let host = rustix::system::uname()

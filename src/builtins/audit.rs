@@ -30,7 +30,7 @@ pub async fn audit(
     if records.is_empty() {
         return Ok(
             "No record matches. Give a count, a tool, a person's id, an age such as `2h`, \
-             an outcome such as `deny`, or a kind such as `approval`."
+             an outcome such as `deny` or `click-refused`, or a kind such as `approval`."
                 .to_owned(),
         );
     }
@@ -51,8 +51,8 @@ fn parse(typed: &str) -> (AuditFilter, usize) {
             filter.since = Timestamp::now().checked_sub(age).ok();
         } else if AuditEvent::KINDS.contains(&word) {
             filter.kind = given;
-        } else if AuditEvent::OUTCOMES.contains(&word) {
-            filter.outcome = given;
+        } else if AuditEvent::OUTCOMES.contains(&word.replace('-', " ").as_str()) {
+            filter.outcome = Some(word.replace('-', " "));
         } else if word.contains(':') {
             filter.actor = given;
         } else if let Some(mentioned) = word.strip_prefix('@') {

@@ -28,7 +28,6 @@ pub fn command(app: &Handle) -> Command {
     let app = app.clone();
     Command {
         tool: Arc::new(ReadChannel { spec, app }),
-        for_everyone: false,
         needs_slash: true,
     }
 }
@@ -50,12 +49,8 @@ impl Tool for ReadChannel {
         output: &mut dyn Output,
     ) -> Result<(), ToolError> {
         let (app, to) = (running(&self.app)?, &context.reply_to);
-        let snapshot = app.snapshot();
-        let settings = snapshot
-            .slack
-            .as_ref()
-            .filter(|_| to.surface == slack::NAME);
-        let settings = settings.ok_or_else(|| ToolError::failed("This works only in Slack."))?;
+        let slack = app.slack().filter(|_| to.surface == slack::NAME);
+        let slack = slack.ok_or_else(|| ToolError::failed("This works only in Slack."))?;
         let typed = action.arguments["text"]
             .as_str()
             .filter(|it| !it.is_empty());
@@ -63,7 +58,7 @@ impl Tool for ReadChannel {
             .map_err(|_| ToolError::failed("Give a period such as 24h or 7d."))?;
         let period = SignedDuration::try_from(period).unwrap_or(LONGEST_PERIOD);
         let period = period.min(LONGEST_PERIOD);
-        let text = slack::read_channel(settings, app.http(), &to.channel, period).await;
+        let text = slack.read_channel(&to.channel, period).await;
         output
             .write(text.map_err(ToolError::failed)?.as_bytes())
             .await;

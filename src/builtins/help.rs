@@ -1,6 +1,7 @@
 //! `help`, `whoami`, `tools` and `demo`. They show only what the asker's tier has.
 
 use super::ALL;
+use crate::engine::Command;
 use crate::engine::{Setup, ToolSummary};
 use crate::protocol::{CallContext, ToolError};
 use crate::render::markdown_code as code;
@@ -31,7 +32,7 @@ pub fn help(setup: &Setup, context: &CallContext) -> String {
     lines.extend(teams.map(|command| line(&command.usage(), &command.description)));
     let own = ALL
         .iter()
-        .filter(|(kind, name, _)| kind.is_for_everyone() || has(name));
+        .filter(|(_, name, _)| Command::OF_EVERY_TIER.contains(name) || has(name));
     lines.extend(own.map(|(_, name, description)| line(name, description)));
     let listed = tier.map(|tier| setup.mcp_tools(tier)).unwrap_or_default();
     let tools = setup.tools.keys().filter(|name| has(name));

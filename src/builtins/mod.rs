@@ -115,10 +115,6 @@ const ALL: [(Kind, &str, &str); 18] = [
 ];
 
 impl Kind {
-    fn is_for_everyone(self) -> bool {
-        matches!(self, Self::Help | Self::Whoami) || self.is_about_memory()
-    }
-
     fn is_about_memory(self) -> bool {
         matches!(self, Self::Remember | Self::Memory | Self::Forget)
     }
@@ -144,7 +140,6 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 
 pub fn commands(app: &Handle) -> Vec<Command> {
     let command = |(kind, name, description): (Kind, &str, &str)| Command {
-        for_everyone: kind.is_for_everyone(),
         needs_slash: matches!(kind, Kind::Pause | Kind::Resume) || kind.is_about_memory(),
         tool: Arc::new(Builtin {
             kind,

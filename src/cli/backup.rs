@@ -41,7 +41,7 @@ pub async fn back_up(global: &Global, Backup { to, format }: Backup) -> Outcome 
         Some(to) => match named(global, to)? {
             (vault, None) => vault.add(take_backup(&state).await?).await?,
             (vault, Some(name)) => {
-                ensure!(!Path::new(to).exists(), "{to} is there already");
+                ensure!(!vault.has(&name).await?, "{to} is there already");
                 vault.put(&name, take_backup(&state).await?).await?;
                 vault.address_of(&name)
             }
@@ -105,7 +105,10 @@ fn named(global: &Global, typed: &str) -> anyhow::Result<(Vault, Option<String>)
     };
     ensure!(bucket.len() > "s3://".len(), "`{typed}` names no bucket");
     // The config's service and keys, if it has any, or else AWS's usual variables.
-    let own = global.snapshot().ok().and_then(|snapshot| snapshot.backup);
+    let own = match global.may_have_config() {
+        true => global.snapshot()?.backup,
+        false => None,
+    };
     let usual = BackupSettings {
         variables: global.inputs()?.variables,
         ..BackupSettings::default()

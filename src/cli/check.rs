@@ -35,7 +35,7 @@ pub fn run(global: &Global, Arguments { format, github }: Arguments) -> Outcome 
     }
     for problem in &problems {
         output::line(match github {
-            true => annotation(problem, global.directory().unwrap_or(Path::new("."))),
+            true => annotation(problem, &global.folder().unwrap_or_default()),
             false => problem.to_string(),
         });
     }

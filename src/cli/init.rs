@@ -41,11 +41,10 @@ pub struct Arguments {
 }
 
 pub fn run(global: &Global, arguments: Arguments) -> Outcome {
-    let root = arguments
+    let root = &arguments
         .directory
-        .as_deref()
-        .or(global.directory())
-        .unwrap_or(Path::new("."));
+        .or(global.folder())
+        .unwrap_or(".".into());
     let config = root.join("ishu.yaml");
     ensure!(
         !config.exists(),

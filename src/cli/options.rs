@@ -88,13 +88,7 @@ impl Global {
         let (inputs, state) = (self.inputs()?, self.state());
         let origin = self.origin(state.0.join("clone"));
         // A slip in `--config` must not leave a state folder behind.
-        if !state.has_store()
-            && !is_git_url(&self.config)
-            && !Path::new(&self.config)
-                .join(self.subfolder.as_deref().unwrap_or_default())
-                .join("ishu.yaml")
-                .exists()
-        {
+        if !state.has_store() && !self.may_have_config() {
             self.snapshot()?;
         }
         Ok(Options {
@@ -129,23 +123,36 @@ impl Global {
         Ok((revision.map_err(|cause| anyhow!(cause))?, inputs))
     }
 
-    /// The config directory, unless the config is pulled.
+    /// False for a directory with no `ishu.yaml`.
+    pub fn may_have_config(&self) -> bool {
+        self.folder().is_none_or(|it| it.join("ishu.yaml").exists())
+    }
+
+    /// Where `ishu.yaml` is, unless the config is pulled.
+    pub fn folder(&self) -> Option<PathBuf> {
+        let below = |top: &Path| {
+            self.subfolder()
+                .fold(top.to_owned(), |path, it| path.join(it))
+        };
+        self.directory().map(below)
+    }
+
+    fn subfolder(&self) -> impl Iterator<Item = &str> {
+        let parts = self.subfolder.iter().flat_map(|path| path.split('/'));
+        parts.filter(|part| !["", "."].contains(part))
+    }
+
     pub fn directory(&self) -> Option<&Path> {
         (!is_git_url(&self.config)).then(|| Path::new(&self.config))
     }
 
     pub fn origin(&self, cache: PathBuf) -> Origin {
-        let subfolder = self.subfolder.as_deref().unwrap_or_default();
-        let parts = subfolder
-            .split('/')
-            .filter(|part| !["", "."].contains(part));
-        let subfolder = parts.collect::<Vec<_>>().join("/");
-        let place = match self.directory() {
-            Some(directory) => Place::Directory(directory.join(subfolder)),
+        let place = match self.folder() {
+            Some(folder) => Place::Directory(folder),
             None => Place::Git(Remote {
                 url: self.config.clone(),
                 reference: self.reference.clone().filter(|name| !name.is_empty()),
-                subfolder,
+                subfolder: self.subfolder().collect::<Vec<_>>().join("/"),
                 cache: Arc::new(cache.into()),
             }),
         };

@@ -4,8 +4,8 @@ use anyhow::{Context, anyhow};
 
 use super::{Format, Global, Outcome, output};
 use crate::app::{Query, query};
+use crate::gitops::BootError;
 use crate::gitops::plan::{Plan, read_side};
-use crate::gitops::{BootError, Origin, Place};
 use crate::store::AuditRecord;
 
 /// How many of the newest audit records are replayed.
@@ -45,17 +45,14 @@ pub async fn run(global: &Global, mut arguments: Arguments) -> Outcome {
     {
         (arguments.base, arguments.head) = (base.to_owned(), Some(head.to_owned()));
     }
-    let Origin { place, limits } = global.origin(Default::default());
-    let config = match &place {
-        Place::Directory(folder) => Some(folder.as_path()),
-        Place::Git(_) => None,
-    };
+    let (origin, folder) = (global.origin(Default::default()), global.folder());
+    let (config, limits) = (folder.as_deref(), origin.limits);
     let base = read_side(&arguments.base, config, limits).map_err(|cause| anyhow!(cause))?;
     let head = match &arguments.head {
         Some(name) => read_side(name, config, limits),
         None => {
-            let folder = config.context("`--config` is a URL, and a plan needs a clone")?;
-            read_side(&folder.to_string_lossy(), None, limits)
+            config.context("`--config` is a URL, and a plan needs a clone")?;
+            origin.read(&Default::default())
         }
     };
     let head = head.map_err(|cause| anyhow!(cause))?;

@@ -117,7 +117,9 @@ fn document(
 fn blocks(mut json: Value) -> Vec<Value> {
     match json {
         Value::Array(items) => items.into_iter().flat_map(blocks).collect(),
-        _ if json.get("blocks").is_some() => blocks(json["blocks"].take()),
+        _ if json.get("blocks").is_some() && json.get("attachments").is_none() => {
+            blocks(json["blocks"].take())
+        }
         block => vec![block],
     }
 }

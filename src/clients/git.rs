@@ -1,9 +1,14 @@
 //! What every fetch and push shares.
 
+use std::cell::Cell;
 use std::path::Path;
+use std::rc::Rc;
 use std::sync::Once;
 
-use git2::{Cred, Error, ErrorClass, ErrorCode, ProxyOptions, RemoteCallbacks};
+use git2::{
+    AutotagOption, Cred, Error, ErrorClass, ErrorCode, FetchOptions, ProxyOptions, PushOptions,
+    Remote, RemoteCallbacks, RemoteRedirect,
+};
 
 use crate::source::Secret;
 
@@ -13,6 +18,39 @@ pub fn proxy() -> ProxyOptions<'static> {
     let mut proxy = ProxyOptions::new();
     proxy.auto();
     proxy
+}
+
+/// It follows no redirect to another host, which would be given the credential too.
+pub fn fetch_options(callbacks: RemoteCallbacks<'_>) -> FetchOptions<'_> {
+    let mut options = FetchOptions::new();
+    options
+        .download_tags(AutotagOption::None)
+        .update_fetchhead(false)
+        .follow_redirects(RemoteRedirect::None)
+        .proxy_options(proxy())
+        .remote_callbacks(callbacks);
+    options
+}
+
+/// Gives the remote's reason if it refuses. An error leaves it open whether the branch has moved.
+pub fn push(
+    mut remote: Remote<'_>,
+    refspec: &str,
+    mut callbacks: RemoteCallbacks<'_>,
+) -> Result<Option<String>, Error> {
+    let refusal = Rc::new(Cell::new(None));
+    let noted = refusal.clone();
+    callbacks.push_update_reference(move |_, cause| {
+        noted.set(cause.map(str::to_owned));
+        Ok(())
+    });
+    let mut options = PushOptions::new();
+    options
+        .follow_redirects(RemoteRedirect::None)
+        .proxy_options(proxy())
+        .remote_callbacks(callbacks);
+    remote.push(&[refspec], Some(&mut options))?;
+    Ok(refusal.take())
 }
 
 /// Gives a token from memory, so that it is in no address or file. If it is refused, the error's

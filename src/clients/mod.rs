@@ -10,14 +10,33 @@ use std::error::Error;
 use std::time::Duration;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::{Client, ClientBuilder};
+use tokio::sync::OnceCell;
+
+use crate::protocol::ToolError;
 
 /// A new HTTP client, which obeys the proxy variables. It blocks to read the system's certificates.
-pub fn http() -> reqwest::Result<reqwest::Client> {
+pub fn http() -> reqwest::Result<Client> {
     http_builder().build()
 }
 
-pub fn http_builder() -> reqwest::ClientBuilder {
-    reqwest::Client::builder()
+/// Built at the first call, since reading the system's certificates takes time and memory.
+pub async fn shared_client() -> Result<&'static Client, ToolError> {
+    static CLIENT: OnceCell<Client> = OnceCell::const_new();
+    CLIENT.get_or_try_init(|| build_client(|it| it)).await
+}
+
+/// Off the runtime's thread.
+pub async fn build_client(
+    adjust: impl FnOnce(ClientBuilder) -> ClientBuilder + Send + 'static,
+) -> Result<Client, ToolError> {
+    let built = tokio::task::spawn_blocking(|| adjust(http_builder()).build()).await;
+    let built = built.map_err(ToolError::failed)?;
+    built.map_err(|error| ToolError::Failed(cause(error)))
+}
+
+pub fn http_builder() -> ClientBuilder {
+    Client::builder()
         .user_agent(concat!("ishu/", env!("CARGO_PKG_VERSION")))
         // A redirect could carry a credential to an address that the config does not name.
         .redirect(reqwest::redirect::Policy::none())
@@ -25,6 +44,21 @@ pub fn http_builder() -> reqwest::ClientBuilder {
         .http1_only()
         .connect_timeout(Duration::from_secs(10))
         .pool_max_idle_per_host(16)
+}
+
+/// An answer's body. Nothing if it is over the limit, and then the rest is not read.
+pub async fn body_within(
+    answer: &mut reqwest::Response,
+    most_mib: usize,
+) -> reqwest::Result<Option<Vec<u8>>> {
+    let mut body = Vec::new();
+    while let Some(piece) = answer.chunk().await? {
+        if body.len() + piece.len() > most_mib << 20 {
+            return Ok(None);
+        }
+        body.extend(piece);
+    }
+    Ok(Some(body))
 }
 
 /// The root of a failure. It leaves out the address, which may hold a ticket.

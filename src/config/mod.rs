@@ -16,7 +16,6 @@ use std::sync::Arc;
 
 pub use backup::{BackupSettings, Export};
 pub use schema::json_schema;
-pub use settings::GitSettings;
 
 use crate::engine::{Offers, Prompts, Setup, Surroundings};
 use crate::model::Chain;
@@ -32,7 +31,7 @@ use crate::tools::hosts::Inventory;
 use crate::tools::mcp::Mcp;
 use crate::tools::{Materials, SandboxProbe, Toolbox};
 use document::Document;
-use settings::Settings;
+use settings::{GitSettings, Settings};
 
 /// One commit's whole behaviour. It never changes, and is swapped whole.
 pub struct Snapshot {
@@ -81,11 +80,18 @@ impl Snapshot {
         let mut problems = Problems::default();
         problems.extend(revision.problems.iter().cloned());
         let mut masker = Arc::default();
-        let snapshot = assemble(revision, inputs, &mut masker, &mut problems);
+        let document = Document::read(&revision.tree, &mut problems);
+        let snapshot = assemble(
+            revision,
+            document.as_ref(),
+            inputs,
+            &mut masker,
+            &mut problems,
+        );
         let is_sound = !problems.has_errors();
         let mut found = problems.into_sorted();
         // With no settings, every name would be unknown.
-        if !is_sound && Document::read(&revision.tree, &mut Problems::default()).is_none() {
+        if document.is_none() {
             found.retain(|problem| !problem.message.contains(" is named `"));
         }
         // A message may quote a value that came from a variable.
@@ -138,12 +144,13 @@ pub fn profile_names(tree: &FileTree) -> Vec<String> {
 /// Goes on past problems wherever it can, so that one run finds them all.
 fn assemble(
     revision: &Revision,
+    document: Option<&Document>,
     inputs: &Inputs,
     masker: &mut Arc<Masker>,
     problems: &mut Problems,
 ) -> Option<Snapshot> {
     let (tree, profile) = (&revision.tree, inputs.profile.as_deref());
-    let (mut root, removed_policies) = match Document::read(tree, problems) {
+    let (mut root, removed_policies) = match document {
         Some(document) => (
             document.with_profile(profile, problems),
             document.removed_policies(profile, tree, problems),

@@ -5,9 +5,7 @@
 
 use super::Prompts;
 use super::prompts::Wording;
-use crate::protocol::{
-    Body, Ending, Entry, Header, Image, Message, Reply, RequestId, Retry, Status,
-};
+use crate::protocol::{Body, Ending, Entry, Header, Message, Reply, RequestId, Retry, Status};
 
 pub struct View<'a> {
     pub journal: &'a [Entry],
@@ -186,12 +184,7 @@ impl<'a> Built<'a> {
 
 /// About how many bytes of a request these messages take.
 pub fn size(messages: &[Message]) -> usize {
-    let size = |message: &Message| match message {
-        Message::User(text) | Message::Result { text, .. } => text.len(),
-        Message::Image { .. } => Image::SIZE,
-        Message::Assistant(reply) => reply.size(),
-    };
-    messages.iter().map(size).sum()
+    messages.iter().map(Message::size).sum()
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use super::offers::reword;
 use super::{Offer, Setup};
 use crate::policy::Tier;
 use crate::protocol::{Tool, ToolSpec};
@@ -75,13 +76,9 @@ impl Setup {
     }
 
     fn reworded(&self, mut spec: ToolSpec) -> ToolSpec {
-        match self.prompts.tool_description(&spec.name) {
-            Some(Ok(description)) => spec.description = description,
-            Some(Err(problem)) => tracing::error!("{}", problem.headline()),
-            None => {}
+        if let Err(problem) = reword(&mut spec, &self.prompts, &self.masker) {
+            tracing::error!("{}", problem.headline());
         }
-        self.masker.mask_in_place(&mut spec.description);
-        self.masker.mask_json(&mut spec.parameters);
         spec
     }
 }

@@ -15,6 +15,7 @@ mod inbox;
 mod limits;
 mod living;
 pub mod memory;
+mod offers;
 mod outbox;
 mod paging;
 mod prompts;
@@ -41,13 +42,15 @@ use tokio_util::task::TaskTracker;
 
 pub use approvals::{ApprovalSettings, Electorate};
 pub use brake::Brake;
+pub use gate::BY_APPROVAL;
 pub use limits::Limits;
+pub use offers::Offers;
 pub use prompts::Prompts;
 pub use routine::{
     CommandSettings, JobMemory, Routine, Routines, Run, RunResult, StepSettings, Surroundings,
     TeamCommand, condition, for_templates, holds,
 };
-pub use setup::{Offer, Offers, Setup, ToolSummary};
+pub use setup::{Setup, ToolSummary};
 pub use surface::{Delivery, Surface, Unwelcome};
 pub use trace::{Timeline, Tone, Trace, Viewer, duration, was_aloud, was_asked_aloud};
 pub use trigger::{Press, Pressed, Trigger};
@@ -55,14 +58,18 @@ pub use web::WebSettings;
 
 use crate::protocol::Tool;
 use crate::store::{Store, StoreError};
+use offers::Offer;
 
 /// One of Ishu's own commands. It is a tool that a person calls, with `{"text": ARGUMENTS}`.
 pub struct Command {
     pub tool: Arc<dyn Tool>,
-    /// Every tier has it, whatever its `tools` say.
-    pub for_everyone: bool,
     /// Its name alone, as a word in a message, does not call it.
     pub needs_slash: bool,
+}
+
+impl Command {
+    /// Whatever its `tools` say.
+    pub const OF_EVERY_TIER: [&str; 5] = ["help", "whoami", "remember", "memory", "forget"];
 }
 
 /// What an engine is built from.

@@ -16,6 +16,7 @@ use crate::store::{StoreError, Unsent};
 const SETTLING: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const GIVE_UP_AFTER: SignedDuration = SignedDuration::from_hours(7 * 24);
+const LEAST_ATTEMPTS: u32 = 100;
 
 impl Engine {
     /// The first attempt at a message that has just been stored.
@@ -101,7 +102,9 @@ impl Engine {
         let backoff = SETTLING
             .saturating_mul(2_u32.saturating_pow(attempts))
             .min(LONGEST_WAIT);
-        let too_old = Timestamp::now().duration_since(outgoing.created) > GIVE_UP_AFTER;
+        // An update bears the time of the message that it changes.
+        let too_old = Timestamp::now().duration_since(outgoing.created) > GIVE_UP_AFTER
+            && (!outgoing.replaces || attempts >= LEAST_ATTEMPTS);
         let delivery = match self.placed(&outgoing)? {
             Some(placed) => surface.deliver(&*self.filled_in(placed)?, look_first).await,
             None => Delivery::Retry(Duration::ZERO, "its thread is not open yet".to_owned()),

@@ -11,6 +11,10 @@ use crate::protocol::{Quoted, Reach};
 use crate::source::{Diagnostic, FileTree, Problems, SourceFile, Templates};
 use crate::tools::skills::Skill;
 
+const ALERT_VALUES: [&str; 10] = [
+    "alert", "runbook", "earlier", "deploys", "steps", "failed", "tools", "hosts", "domains", "now",
+];
+
 /// A template, with the values that it may use.
 #[derive(Serialize)]
 #[serde(untagged)]
@@ -188,6 +192,9 @@ impl Prompts {
             }
         }
         prompts.try_with_samples(problems);
+        prompts
+            .team
+            .check_names("alert.md", &ALERT_VALUES, problems);
         prompts
     }
 

@@ -1,19 +1,17 @@
 //! The engine's share of one commit's config.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::memory::{MemorySettings, Retention};
-use super::prompts::Wording;
-use super::{ApprovalSettings, Limits, Prompts, Routines, WebSettings, endings, paging};
+use super::{ApprovalSettings, Limits, Offers, Prompts, Routines, WebSettings, endings};
 use crate::model::Chain;
 use crate::policy::{Decision, Policy, Tier, Tiers, Verdict, is_group};
 use crate::protocol::{Circumstances, Person, Standing, Tool, ToolSpec, short_commit};
-use crate::source::{Masker, Problems, did_you_mean};
-use crate::tools::Toolbox;
+use crate::source::{Masker, did_you_mean};
 use crate::tools::mcp::Mcp;
 use crate::tools::runbooks::Runbooks;
 
@@ -117,82 +115,5 @@ impl Setup {
     /// The commit as people quote it.
     pub fn short_commit(&self) -> &str {
         short_commit(&self.commit)
-    }
-}
-
-/// The start of every model request of one tier.
-#[derive(Default)]
-pub struct Offer {
-    pub system: String,
-    pub tools: Vec<ToolSpec>,
-    /// About how many bytes both take.
-    pub size: usize,
-    /// An MCP server wrote some of it.
-    pub third_party: bool,
-}
-
-pub struct Offers(HashMap<String, Arc<Offer>>);
-
-impl Offers {
-    pub fn compile(
-        tiers: &Tiers,
-        toolbox: &Toolbox,
-        routines: &Routines,
-        prompts: &Prompts,
-        masker: &Masker,
-        problems: &mut Problems,
-    ) -> Self {
-        let mut specs: Vec<ToolSpec> = toolbox
-            .tools
-            .values()
-            .map(|tool| tool.spec().clone())
-            .collect();
-        specs.push(paging::spec());
-        for spec in &mut specs {
-            match prompts.tool_description(&spec.name) {
-                Some(Ok(description)) => spec.description = description,
-                Some(Err(problem)) => problems.push(problem),
-                None => {}
-            }
-            masker.mask_in_place(&mut spec.description);
-        }
-        let mut offers = HashMap::new();
-        for tier in tiers.with_public_forms() {
-            let mut tools = specs.clone();
-            tools.retain(|spec| spec.name == paging::NAME || tier.has_tool(&spec.name));
-            let commands = routines
-                .commands
-                .values()
-                .filter(|command| command.is_for(tier));
-            tools.extend(commands.filter_map(|command| command.spec.clone()));
-            let system = prompts.try_render(&Wording::System {
-                tier: &tier.name,
-                tools: &tools
-                    .iter()
-                    .map(|spec| spec.name.as_str())
-                    .collect::<Vec<_>>(),
-                skills: &toolbox.skills,
-                runbooks: &toolbox.runbooks.names(),
-            });
-            let mut system = system
-                .map_err(|problem| problems.push(problem))
-                .unwrap_or_default();
-            masker.mask_in_place(&mut system);
-            let size = system.len() + serde_json::json!(tools).to_string().len();
-            offers.insert(
-                tier.name.clone(),
-                Arc::new(Offer {
-                    system,
-                    tools,
-                    size,
-                    third_party: false,
-                }),
-            );
-        }
-        Self(offers)
-    }
-
-    pub fn of(&self, tier: &str) -> Arc<Offer> {
-        self.0.get(tier).cloned().unwrap_or_default()
     }
 }

@@ -78,6 +78,11 @@ pub trait Surface: Send + Sync {
         false
     }
 
+    /// Whether it honours `Address::only_for`.
+    fn can_answer_alone(&self) -> bool {
+        true
+    }
+
     /// Whether anyone could answer a request for approval.
     fn can_ask(&self, _request: &Request) -> bool {
         true

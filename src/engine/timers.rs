@@ -6,12 +6,11 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 
 use super::Engine;
-use crate::store::{StoreError, Timer};
+use crate::store::{StoreError, Timer, midnight_before};
 use crate::tools::shell;
 
 /// The wall clock can jump, so no sleep is longer than this.
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
-const DAY: i64 = 86_400;
 /// Slack may deliver an event again for a day.
 const KEYS_KEPT_FOR: SignedDuration = SignedDuration::from_hours(72);
 
@@ -85,8 +84,7 @@ impl Engine {
 
     /// Always for the next UTC midnight, so that restarts do not pile sweeps up.
     async fn schedule_sweep(&self) -> Result<(), StoreError> {
-        let midnight = (Timestamp::now().as_second() / DAY + 1) * DAY;
-        let midnight = Timestamp::from_second(midnight).unwrap_or(Timestamp::MAX);
+        let midnight = midnight_before(Timestamp::now() + SignedDuration::from_hours(24));
         self.store.set_timer(midnight, Timer::Sweep).await
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! All of it comes from variables, since the repository cannot vouch for itself.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use git2::{
@@ -19,7 +19,8 @@ pub const SIGNERS: &str = "ISHU_GIT_SIGNERS";
 #[derive(Clone, Default)]
 pub struct Access {
     token: Option<Secret>,
-    ssh_key: Option<PathBuf>,
+    /// The key, or its path.
+    ssh_key: Option<Secret>,
     /// As `ssh-keygen -l` prints them. With none, `known_hosts` decides.
     host_keys: Vec<String>,
     /// Public keys. With any, only a commit that one of them has signed goes live.
@@ -62,7 +63,10 @@ impl Access {
         let pinned = variables.resolve("ISHU_GIT_HOST_KEY")?.unwrap_or_default();
         Ok(Self {
             token,
-            ssh_key: variables.resolve("ISHU_GIT_SSH_KEY")?.map(Into::into),
+            ssh_key: variables
+                .resolve("ISHU_GIT_SSH_KEY")?
+                .as_deref()
+                .map(Into::into),
             host_keys: fingerprints(&pinned)?,
             signers: variables.resolve(SIGNERS)?,
             github,
@@ -116,7 +120,12 @@ impl Access {
                 &self.ssh_key,
                 &self.token,
             ) {
-                (true, true, Some(key), _) => Cred::ssh_key(user, None, key, None),
+                (true, true, Some(key), _) if key.expose().starts_with("-----BEGIN") => {
+                    Cred::ssh_key_from_memory(user, None, key.expose(), None)
+                }
+                (true, true, Some(path), _) => {
+                    Cred::ssh_key(user, None, Path::new(path.expose()), None)
+                }
                 (true, true, None, _) => Cred::ssh_key_from_agent(user),
                 (true, false, _, Some(token)) => {
                     Cred::userpass_plaintext("x-access-token", token.expose())

@@ -1,13 +1,11 @@
 //! Pushes a proposed change as a new branch. It never moves one that is there.
 
-use std::cell::Cell;
-
 use git2::build::TreeUpdateBuilder;
-use git2::{Error, ErrorClass, ErrorCode, FileMode, Oid, PushOptions, Signature};
+use git2::{Error, ErrorClass, ErrorCode, FileMode, Oid, Signature};
 
 use super::remote::Head;
 use super::{Access, Remote};
-use crate::clients::git::proxy;
+use crate::clients::git::push;
 
 /// A file before and after. Nothing stands for its absence.
 #[derive(Clone, Debug, PartialEq)]
@@ -90,17 +88,9 @@ impl Remote {
     }
 
     fn send(&self, head: &Head<'_>, access: &Access, refspec: &str) -> Result<(), Error> {
-        let (refused, mut callbacks) = (Cell::new(None), access.callbacks());
-        callbacks.push_update_reference(|_, cause| {
-            refused.set(cause.map(refusal));
-            Ok(())
-        });
-        let mut options = PushOptions::new();
-        options.proxy_options(proxy()).remote_callbacks(callbacks);
-        head.repository
-            .remote_anonymous(&self.url)?
-            .push(&[refspec], Some(&mut options))?;
-        refused.take().map_or(Ok(()), Err)
+        let remote = head.repository.remote_anonymous(&self.url)?;
+        let refused = push(remote, refspec, access.callbacks())?;
+        refused.map_or(Ok(()), |cause| Err(refusal(&cause)))
     }
 }
 

@@ -5,14 +5,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use git2::{
-    AutotagOption, Commit, Direction, Error, ErrorClass, ErrorCode, FetchOptions, Oid, RemoteHead,
-    Repository,
-};
+use git2::{Commit, Direction, Error, ErrorClass, ErrorCode, Oid, RemoteHead, Repository};
 use parking_lot::Mutex;
 
 use super::{Access, Pulled, commit, signature};
-use crate::clients::git::{packs, proxy};
+use crate::clients::git::{fetch_options, packs, proxy};
 use crate::source::TreeLimits;
 
 const FETCHED: &str = "refs/ishu/head";
@@ -89,7 +86,10 @@ impl Remote {
                     Ok(clone) if packs(&cache) <= MOST_PACKS => clone,
                     _ => {
                         let _ = std::fs::remove_dir_all(&*cache);
-                        Repository::init_bare(&*cache)?
+                        let clone = Repository::init_bare(&*cache)?;
+                        // Listing takes no options, and would give the token to the other host.
+                        clone.config()?.set_bool("http.followRedirects", false)?;
+                        clone
                     }
                 };
                 work(&self.fetch(&clone, access)?)
@@ -160,7 +160,12 @@ impl Remote {
 
     fn missing(&self) -> Error {
         let message = match &self.reference {
-            Some(name) => format!("the remote has no branch, tag or commit `{name}`"),
+            Some(name) => match self.pinned() {
+                Some(_) => format!("the remote has no commit `{name}`"),
+                None => format!(
+                    "the remote has no branch or tag `{name}`; a commit needs its full hash"
+                ),
+            },
             None => "the remote's default branch has no commit".to_owned(),
         };
         Error::new(ErrorCode::NotFound, ErrorClass::Net, message)
@@ -188,13 +193,10 @@ impl Remote {
         let mut remote = clone.remote_anonymous(&self.url)?;
         let started = Instant::now();
         let options = |depth| {
-            let (mut options, mut callbacks) = (FetchOptions::new(), access.callbacks());
+            let mut callbacks = access.callbacks();
             callbacks.transfer_progress(move |_| started.elapsed() < LONGEST_FETCH);
-            options
-                .depth(depth)
-                .download_tags(AutotagOption::None)
-                .update_fetchhead(false);
-            options.proxy_options(proxy()).remote_callbacks(callbacks);
+            let mut options = fetch_options(callbacks);
+            options.depth(depth);
             options
         };
         let head = |commit, branch, references| Head {

@@ -186,11 +186,12 @@ impl Syncer {
     ) -> Result<Option<News>, StoreError> {
         let known = self.store.sync_state()?.attempted.filter(|_| !is_reload);
         let mut inputs = self.inputs.clone();
+        // Going on without `.env` would bring back the secrets that it had at boot.
+        if let Err(problem) = inputs.variables.read_again() {
+            self.note_reach(Some(&problem.headline()));
+            return Ok(None);
+        }
         let pulled = async {
-            inputs
-                .variables
-                .read_again()
-                .map_err(|problem| problem.headline())?;
             let access = self.origin.access(&inputs.variables, &self.access())?;
             self.state.lock().access = access.clone();
             Attempt::make(&self.origin, &inputs, &access, known).await

@@ -13,11 +13,12 @@ use tokio::time::timeout;
 use super::draft::Draft;
 use super::failure::{Failure, Kind};
 use super::format::{Ask, Echo, Reader, Written};
-use super::history::{short_digest, to_store};
+use super::history::to_store;
 use super::settings::Api;
 use super::sse::EventReader;
 use super::{ModelSettings, Prompt, anthropic, chat, responses};
 use crate::protocol::Reply;
+use crate::protocol::short_digest;
 use crate::source::Period;
 
 const DEFAULT_TIMEOUT: Period = Period::seconds(3 * 60);

@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use serde_json::{Map, Value};
 
 use super::format::{Ask, Echo};
-use crate::protocol::{Call, Message, Raw, Reply, digest};
+use crate::protocol::{Call, Message, Raw, Reply, short_digest};
 
 /// Providers refuse empty text.
 const NOTHING: &str = "(empty)";
@@ -190,12 +190,6 @@ pub fn is_plain(text: &str) -> bool {
 
 pub fn is_blank(text: &str) -> bool {
     text.trim_start().is_empty()
-}
-
-pub fn short_digest<Part: AsRef<[u8]>>(parts: impl IntoIterator<Item = Part>) -> String {
-    let mut hash = digest(parts);
-    hash.truncate(16);
-    hash
 }
 
 fn is_plain_letter(letter: char) -> bool {

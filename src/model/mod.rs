@@ -21,7 +21,7 @@ pub use chain::Chain;
 pub use failure::retry_after;
 pub use settings::{ModelSettings, ModelsSettings};
 
-use crate::protocol::{Image, Message, ToolSpec};
+use crate::protocol::{Message, ToolSpec};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Prompt<'a> {
@@ -53,13 +53,8 @@ impl Prompt<'_> {
 
     fn rough_tokens(&self) -> u64 {
         let tool = |tool: &ToolSpec| tool.description.len() + tool.parameters.to_string().len();
-        let message = |message: &Message| match message {
-            Message::User(text) | Message::Result { text, .. } => text.len(),
-            Message::Image { .. } => Image::SIZE,
-            Message::Assistant(reply) => reply.size(),
-        };
         let tools: usize = self.tools.iter().map(tool).sum();
-        let messages: usize = self.messages.iter().map(message).sum();
+        let messages: usize = self.messages.iter().map(Message::size).sum();
         draft::rough_tokens(self.system.len() + tools + messages)
     }
 }

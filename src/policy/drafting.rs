@@ -17,9 +17,9 @@ pub fn rule_allowing(action: &Action, tier: &str) -> Option<String> {
     let Some(line) = action.command.as_deref().map(str::trim) else {
         return is_plain(tier).then(|| format!("allow {scope}\n"));
     };
-    // A wrapper is judged apart from what it runs.
+    // A wrapper is judged apart from what it runs. With options, it is no longer so plain what that is.
     let command = line.strip_prefix("sudo ").unwrap_or(line);
-    (is_plain(line) && is_plain(tier)).then(|| {
+    (is_plain(line) && is_plain(tier) && !command.starts_with('-')).then(|| {
         format!("allow \"{command}\" {scope} {{ exact; }}\n\ntest \"it runs unasked\" {scope} command=\"{line}\" expect=\"allow\"\n")
     })
 }

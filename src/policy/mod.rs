@@ -23,6 +23,7 @@ mod survey;
 mod tiers;
 mod trust;
 mod verdict;
+mod visibility;
 mod written;
 
 use std::collections::BTreeSet;

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use wildmatch::WildMatch;
 
 use super::{Member, is_group};
-use crate::protocol::{Clearance, Person, Reach};
+use crate::protocol::Person;
 use crate::source::{Node, Problems, did_you_mean};
 
 /// Ends the name of a tier's form for public places.
@@ -204,25 +204,6 @@ impl Tiers {
         let members = self.iter().flat_map(|tier| &tier.members);
         members.map(Member::as_str)
     }
-
-    /// Whether something produced for `origin` may be shown to `viewer`. This is the only such rule.
-    pub fn may_see(&self, origin: &Clearance, viewer: &Clearance) -> bool {
-        let (from, to) = (&origin.audience, &viewer.audience);
-        let heard = match from.place == to.place && !from.place.is_empty() {
-            // A place that is opened to outsiders starts afresh.
-            true => to.reach != Reach::Outside || from.reach == Reach::Outside,
-            // A repository's readers are not the workspace's members, however private it is.
-            false => {
-                from.reach == Reach::Workspace
-                    && to.reach.is_internal()
-                    && !to.place.starts_with("github:")
-            }
-        };
-        heard
-            && self
-                .get(&viewer.tier)
-                .is_some_and(|tier| tier.includes(&origin.tier))
-    }
 }
 
 fn default_tiers() -> IndexMap<String, TierSettings> {
@@ -247,7 +228,7 @@ fn default_tiers() -> IndexMap<String, TierSettings> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::protocol::{Audience, Standing};
+    use crate::protocol::{Audience, Clearance, Reach, Standing};
     use crate::source::{SourceFile, parse_yaml};
 
     fn tiers() -> Tiers {

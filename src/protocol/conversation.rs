@@ -135,3 +135,14 @@ impl Status {
         }
     }
 }
+
+impl Message {
+    /// About how many bytes of a request it takes.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::User(text) | Self::Result { text, .. } => text.len(),
+            Self::Image { .. } => Image::SIZE,
+            Self::Assistant(reply) => reply.size(),
+        }
+    }
+}

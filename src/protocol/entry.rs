@@ -22,6 +22,7 @@ pub struct Header {
 }
 
 impl Header {
+    /// For a later migration to go by.
     pub const VERSION: u8 = 1;
 }
 

@@ -55,3 +55,10 @@ pub fn digest<Part: AsRef<[u8]>>(parts: impl IntoIterator<Item = Part>) -> Strin
     }
     hex::encode(hasher.finalize())
 }
+
+/// Its first 16 digits.
+pub fn short_digest<Part: AsRef<[u8]>>(parts: impl IntoIterator<Item = Part>) -> String {
+    let mut hash = digest(parts);
+    hash.truncate(16);
+    hash
+}

@@ -24,7 +24,7 @@ pub use entry::{Body, Ending, Entry, Header, Question, Recalled, Retry};
 pub use event::{Event, Outgoing};
 pub use file::{Attachment, File};
 pub use health::Health;
-pub use ids::{ID_LENGTH, RequestId, ThreadId, digest, random_id, short_commit};
+pub use ids::{ID_LENGTH, RequestId, ThreadId, digest, random_id, short_commit, short_digest};
 pub use living::{Gesture, Revised};
 pub use notice::Notice;
 pub use request::{Address, Beside, Intent, Invocation, Person, Quoted, Request, Standing};

@@ -278,7 +278,8 @@ impl Expander<'_> {
                 && PUBLIC_KEYS.contains(&self.path[0].as_str())
                 && !self.is_credential())
             || (URL_KEYS.contains(&key) && is_bare_url);
-        if public {
+        // Masking these would break every JSON text.
+        if public || matches!(value, "true" | "false") {
             return;
         }
         self.found.secrets.push((name.to_owned(), value.to_owned()));

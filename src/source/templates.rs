@@ -8,7 +8,7 @@ use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior};
 use serde::Serialize;
 
-use super::{Diagnostic, Problems, SourceFile};
+use super::{Diagnostic, Problems, SourceFile, did_you_mean};
 
 const LONGEST_TAG: usize = 4000;
 
@@ -64,6 +64,26 @@ impl Templates {
 
     pub fn contains(&self, name: &str) -> bool {
         self.files.contains_key(name)
+    }
+
+    /// For a template whose values differ from one use to the next, so that no sample would do.
+    pub fn check_names(&self, name: &str, known: &[&str], problems: &mut Problems) {
+        let Some((template, file)) = self
+            .environment
+            .get_template(name)
+            .ok()
+            .zip(self.files.get(name))
+        else {
+            return;
+        };
+        let globals: Vec<&str> = self.environment.globals().map(|(name, _)| name).collect();
+        for used in template.undeclared_variables(false) {
+            if !known.contains(&used.as_str()) && !globals.contains(&used.as_str()) {
+                let at = file.text.find(&used).unwrap_or_default();
+                let problem = file.error_at(at, format!("`{used}` is not defined"));
+                problems.push(problem.help(did_you_mean(&used, known)));
+            }
+        }
     }
 
     /// The output has no white space at either end.

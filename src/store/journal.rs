@@ -128,6 +128,11 @@ pub(super) fn day(time: Timestamp) -> i64 {
     time.as_second().div_euclid(86_400)
 }
 
+/// The start of its UTC day.
+pub fn midnight_before(time: Timestamp) -> Timestamp {
+    Timestamp::from_second(day(time) * 86_400).unwrap_or(time)
+}
+
 fn append_entries(batch: &Batch, changes: &Changes) -> Result<(), Failure> {
     let mut journal = batch.change(JOURNAL)?;
     for (entry, position) in changes.entries.iter().zip(changes.position as u64..) {

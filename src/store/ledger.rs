@@ -117,6 +117,12 @@ pub(super) fn put(batch: &Batch, record: &Written) -> Result<(), Failure> {
     Ok(())
 }
 
+pub(super) fn remove_all(batch: &Batch, kind: &str) -> Result<(), Failure> {
+    let end = char::MAX.to_string();
+    let all = (kind, "")..(kind, end.as_str());
+    Ok(batch.change(RECORDS)?.retain_in(all, |_, _| false)?)
+}
+
 fn get<Kind: Record>(
     table: &impl ReadableTable<Key, &'static [u8]>,
     key: &str,

@@ -163,6 +163,9 @@ fn in_journals(transaction: &ReadTransaction, phrase: &Phrase) -> Result<Turns, 
         for part in UNSAID {
             said.pointer_mut(part).map(Value::take);
         }
+        if let Some(Value::String(prompt)) = said.pointer_mut("/asked/prompt") {
+            *prompt = Vec::from_iter(prompt.lines().filter(|line| !is_heading(line))).join("\n");
+        }
         if phrase.is_in(&said) || (has_handle && any_handle.is_match(&said.to_string())) {
             let header: Header = decode(header)?;
             turns.entry(header.turn.clone()).or_insert(Mention {
@@ -177,6 +180,11 @@ fn in_journals(transaction: &ReadTransaction, phrase: &Phrase) -> Result<Turns, 
         }
     }
     Ok(turns)
+}
+
+/// The line of a prompt that gives the time and the sender.
+fn is_heading(line: &str) -> bool {
+    line.starts_with('[') && line.ends_with(']') && line.contains(" UTC, from ")
 }
 
 /// A turn stores nothing until its first call or its end. Until then, who may see it is unknown.

@@ -14,7 +14,7 @@ use super::writer::Batch;
 use super::{Record, Store, StoreError, Written, cursors, inbox, ledger};
 use crate::protocol::CardState;
 
-/// When the store last came from a backup, under the empty key and under the backup's place.
+/// When the store last came from a backup, under the empty key.
 #[derive(Serialize, Deserialize)]
 pub struct Restored(pub Timestamp);
 
@@ -22,17 +22,20 @@ impl Record for Restored {
     const KIND: &str = "restored";
 }
 
+/// The kind of the records that let a browser in. They may have been used up or ended since.
+pub const PASSES: &str = "pass";
+
 impl Store {
-    /// Fills the empty file at `path`.
-    pub async fn restore(backup: File, place: &str, path: &Path) -> Result<(), StoreError> {
+    /// Fills the empty file at `path`, and adds the record `origin`.
+    pub async fn restore(backup: File, origin: Written, path: &Path) -> Result<(), StoreError> {
         unpack(backup, path).map_err(|error| StoreError::NoBackup(error.to_string()))?;
         let store = Self::open(path)?;
-        let settled = store.give_up_open_work(place).await;
+        let settled = store.give_up_open_work(origin).await;
         store.close().await;
         settled
     }
 
-    async fn give_up_open_work(&self, place: &str) -> Result<(), StoreError> {
+    async fn give_up_open_work(&self, origin: Written) -> Result<(), StoreError> {
         for approval in self.pending_approvals()? {
             let void = |approval: &mut super::Approval| {
                 approval.card.state = CardState::Restored;
@@ -41,10 +44,11 @@ impl Store {
             self.change_approval(approval.card.id, void).await?;
         }
         let now = Restored(Timestamp::now());
-        let notes = [Written::of("", &now)?, Written::of(place, &now)?];
+        let notes = [Written::of("", &now)?, origin];
         let give_up = move |batch: &Batch| {
             inbox::mark_restored(batch)?;
             cursors::forget_all(batch)?;
+            ledger::remove_all(batch, PASSES)?;
             notes.iter().try_for_each(|note| ledger::put(batch, note))
         };
         self.writer.write(give_up).await

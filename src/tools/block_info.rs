@@ -58,9 +58,9 @@ impl Tool for BlockInfo {
         output: &mut dyn Output,
     ) -> Result<(), ToolError> {
         let Arguments { name } = parse_arguments(&action.arguments)?;
-        let text = match name.as_deref().map(markup::describe) {
-            Some(Ok(component)) => format!("{}\n\n{component}", self.guide.trim_end()),
-            _ => self.overview(),
+        let text = match name.as_deref().and_then(markup::describe) {
+            Some(component) => format!("{}\n\n{component}", self.guide.trim_end()),
+            None => self.overview(),
         };
         output.write(text.as_bytes()).await;
         Ok(())

@@ -4,6 +4,7 @@ mod approvals;
 mod blocks;
 mod command_tools;
 mod databases;
+mod edges;
 mod fake_slack;
 mod github;
 mod gitops;

@@ -14,11 +14,10 @@ use crate::app::App;
 use crate::config::Export;
 use crate::engine::Trace;
 use crate::protocol::{ThreadId, digest};
-use crate::store::{AuditFilter, Record, Restored, Store};
+use crate::store::{AuditFilter, Record, Restored, Store, midnight_before};
 
 /// A record is stored some time after the time that it bears.
 const OVERLAP: SignedDuration = SignedDuration::from_hours(1);
-const DAY: i64 = 86_400;
 const PAGE: usize = 200;
 
 /// When an export last began, under the address of its folder.
@@ -33,7 +32,7 @@ struct Exporter<'a> {
     store: &'a Store,
     vault: &'a Vault,
     scratch: &'a Path,
-    folder: &'static str,
+    folder: String,
     since: Timestamp,
 }
 
@@ -47,6 +46,13 @@ impl App {
         let (store, key) = (self.engine.store(), vault.address_of(folder));
         let began = Exported(Timestamp::now());
         let last = store.record::<Exported>(&key)?;
+        // A restored store may know less than the files that are there.
+        let folder = match store.record("")? {
+            Some(Restored(time)) => {
+                format!("{folder}/{}", time.strftime("restored-%Y%m%dT%H%M%SZ"))
+            }
+            None => folder.to_owned(),
+        };
         let exporter = Exporter {
             store,
             vault,
@@ -88,7 +94,7 @@ impl Exporter<'_> {
             ..AuditFilter::default()
         };
         while let Some(newest) = self.store.search_audit(&left, 1)?.pop() {
-            let midnight = Timestamp::from_second(newest.time.as_second() / DAY * DAY)?;
+            let midnight = midnight_before(newest.time);
             let day = AuditFilter {
                 since: Some(midnight),
                 ..left.clone()
@@ -105,18 +111,9 @@ impl Exporter<'_> {
     async fn write(&self, name: &str, text: &str) -> anyhow::Result<()> {
         let mut file = tempfile::tempfile_in(self.scratch)?;
         file.write_all(text.as_bytes())?;
-        // A restored store may know less than the files that are there.
-        let path = match self.store.record("")? {
-            Some(Restored(time)) => {
-                format!(
-                    "{}/{}/{name}",
-                    self.folder,
-                    time.strftime("restored-%Y%m%dT%H%M%SZ")
-                )
-            }
-            None => format!("{}/{name}", self.folder),
-        };
-        self.vault.put(&path, file).await
+        self.vault
+            .put(&format!("{}/{name}", self.folder), file)
+            .await
     }
 }
 

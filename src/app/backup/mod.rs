@@ -35,12 +35,16 @@ impl Record for LastBackup {
     const KIND: &str = "last_backup";
 }
 
-/// Marks a place, by its address, as one whose backups are of this store.
-#[derive(Serialize, Deserialize)]
-struct OwnVault;
+/// What tells that a place's backups are of this store, under the place's address.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct OwnBackups {
+    /// What was there when this store last added one, and that one.
+    names: Vec<String>,
+    noted: Timestamp,
+}
 
-impl Record for OwnVault {
-    const KIND: &str = "own_vault";
+impl Record for OwnBackups {
+    const KIND: &str = "own_backups";
 }
 
 #[derive(Default)]
@@ -103,8 +107,9 @@ impl App {
 
     async fn back_up_to(&self, settings: &BackupSettings) -> anyhow::Result<String> {
         let (vault, time) = (Vault::of(settings, &self.http), Timestamp::now());
-        self.claim_vault(&vault, !settings.restore).await?;
-        let address = vault.add(take(self.engine.store()).await?).await?;
+        let name = self.claim_name(&vault, !settings.restore).await?;
+        vault.put(&name, take(self.engine.store()).await?).await?;
+        let address = vault.address_of(&name);
         let last = LastBackup {
             time,
             address: address.clone(),
@@ -121,22 +126,26 @@ impl App {
     }
 
     /// A store that began empty must not push the real backups out, nor be restored in their place.
-    async fn claim_vault(&self, vault: &Vault, takes_over: bool) -> anyhow::Result<()> {
+    /// It looks each time, since a disk may be mounted late.
+    async fn claim_name(&self, vault: &Vault, takes_over: bool) -> anyhow::Result<String> {
         let (store, address) = (self.engine.store(), vault.address_of(""));
-        if store.record::<OwnVault>(&address)?.is_some() {
-            return Ok(());
-        }
+        let (mut names, restored) = (vault.backups().await?, store.record::<Restored>("")?);
+        let is_own = |own: OwnBackups| {
+            // All that an old backup knew of may have aged out.
+            restored.is_some_and(|Restored(time)| time > own.noted)
+                || own.names.iter().any(|name| names.contains(name))
+        };
         ensure!(
-            takes_over
-                || store.record::<Restored>(&address)?.is_some()
-                || vault.backups().await?.is_empty(),
+            takes_over || names.is_empty() || store.record(&address)?.is_some_and(is_own),
             "{address} has backups that this store did not come from; run `ishu restore`, \
              or name another place, or set `backup.restore: false` to let them age out"
         );
-        let mark = self
-            .engine
-            .transact(move |ledger| ledger.put(&address, &OwnVault));
-        Ok(mark.await?)
+        let (name, noted) = (Vault::name_after(&names)?, Timestamp::now());
+        names.push(name.clone());
+        let own = OwnBackups { names, noted };
+        let note = self.engine.transact(move |it| it.put(&address, &own));
+        note.await?;
+        Ok(name)
     }
 
     fn last_backup(&self) -> Option<LastBackup> {

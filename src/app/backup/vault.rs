@@ -47,15 +47,31 @@ impl Vault {
         }
     }
 
-    /// Stores a backup as the newest, even if a clock has been wrong, and gives its address.
+    /// Stores a backup as the newest, and gives its address.
     pub async fn add(&self, backup: File) -> anyhow::Result<String> {
-        let mut name = Timestamp::now().strftime(NAME).to_string();
-        if let Some(newest) = self.backups().await?.pop().filter(|newest| *newest >= name) {
-            let next = DateTime::strptime(NAME, newest)?.checked_add(Duration::from_secs(1))?;
-            name = next.strftime(NAME).to_string();
-        }
+        let name = Self::name_after(&self.backups().await?)?;
         self.put(&name, backup).await?;
         Ok(self.address_of(&name))
+    }
+
+    /// It sorts after all of these, even if a clock has been wrong.
+    pub(super) fn name_after(backups: &[String]) -> anyhow::Result<String> {
+        let name = Timestamp::now().strftime(NAME).to_string();
+        let Some(newest) = backups.last().filter(|newest| **newest >= name) else {
+            return Ok(name);
+        };
+        let next = DateTime::strptime(NAME, newest)?.checked_add(Duration::from_secs(1))?;
+        Ok(next.strftime(NAME).to_string())
+    }
+
+    pub async fn has(&self, name: &str) -> anyhow::Result<bool> {
+        Ok(match self {
+            Self::Folder(folder) => folder.join(name).exists(),
+            Self::Bucket(bucket, prefix) => {
+                let names = bucket.names(&format!("{prefix}{name}")).await?;
+                names.iter().any(|there| there == name)
+            }
+        })
     }
 
     /// The file is there whole or not at all.

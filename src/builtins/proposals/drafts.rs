@@ -103,15 +103,15 @@ fn edited(text: Option<&str>, old: Option<&str>, new: &str) -> Result<String, St
     }
 }
 
-impl Host {
-    /// Its entry as the file spells it, or null.
-    pub fn written(&self, tree: &FileTree) -> Result<Value, ToolError> {
-        let text = text_of(tree, SETTINGS)?.unwrap_or_default();
-        let settings: Value =
-            serde_yaml::from_str(text.trim_start_matches('\u{feff}')).map_err(ToolError::failed)?;
-        Ok(settings["hosts"][&self.id].clone())
-    }
+/// A host's entry as the file spells it, or null.
+pub fn written_host(tree: &FileTree, id: &str) -> Result<Value, ToolError> {
+    let text = text_of(tree, SETTINGS)?.unwrap_or_default();
+    let settings: Value =
+        serde_yaml::from_str(text.trim_start_matches('\u{feff}')).map_err(ToolError::failed)?;
+    Ok(settings["hosts"][id].clone())
+}
 
+impl Host {
     pub fn draft(&self, tree: &FileTree) -> Result<Draft, ToolError> {
         let given = serde_json::to_value(self).map_err(ToolError::failed)?;
         if given.to_string().contains("${") {
@@ -119,7 +119,7 @@ impl Host {
                 "Give the values themselves, and no variable.",
             ));
         }
-        let verb = if self.written(tree)?.is_null() {
+        let verb = if written_host(tree, &self.id)?.is_null() {
             "Add"
         } else {
             "Change"
@@ -143,6 +143,12 @@ impl Host {
 
 impl Removal {
     pub fn draft(self, tree: &FileTree) -> Result<Draft, ToolError> {
+        if written_host(tree, &self.id)?.is_null() {
+            return Err(ToolError::Failed(format!(
+                "There is no host `{}`.",
+                self.id
+            )));
+        }
         let change = change_settings(tree, [(vec!["hosts", &self.id], &Value::Null)].into_iter())?;
         Draft::new(
             format!("Remove the host {}", self.id),

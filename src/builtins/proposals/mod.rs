@@ -202,7 +202,7 @@ async fn with_host_key(
     mut host: Host,
     tree: &FileTree,
 ) -> Result<Draft, ToolError> {
-    let written = host.written(tree)?;
+    let written = drafts::written_host(tree, &host.id)?;
     let (None, Some(address), true) =
         (&host.host_key, &host.address, written["host_key"].is_null())
     else {

@@ -11,10 +11,6 @@ use crate::protocol::{CallContext, ToolError, digest};
 use crate::render::{github_markdown, markdown_code};
 use crate::source::{Diagnostic, Severity};
 use crate::store::Revision;
-use crate::tools::compact::cut;
-
-/// GitHub takes 65,536 characters.
-const LONGEST_PLAN: usize = 50_000;
 
 /// Fails unless the config would pass `ishu check`.
 pub async fn plan_of(draft: &Draft, live: Revision, inputs: Inputs) -> Result<Plan, ToolError> {
@@ -102,10 +98,7 @@ pub async fn submit(
             plan.summary()
         ));
     };
-    let (reason, details) = (
-        github_markdown(&draft.reason),
-        cut(&plan.markdown(), LONGEST_PLAN),
-    );
+    let (reason, details) = (github_markdown(&draft.reason), plan.markdown());
     let pull = NewPull {
         title: &draft.title,
         body: &format!(

@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use reqwest::{Client, RequestBuilder};
 
 use super::{Account, Credentials, send};
-use crate::clients::http_builder;
+use crate::clients::build_client;
 
 const NONE_FOUND: &str =
     "found no AWS credential in the config, the variables, a profile or the machine's role";
@@ -16,7 +16,7 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 pub async fn find(account: &Account) -> anyhow::Result<Credentials> {
     // A proxy would answer with its own machine's credential.
-    let http = tokio::task::spawn_blocking(|| http_builder().no_proxy().build()).await??;
+    let http = build_client(|builder| builder.no_proxy()).await?;
     let relative = account.variable("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI")?;
     let relative = relative.map(|path| format!("http://169.254.170.2{path}"));
     let text = match relative.or(account.variable("AWS_CONTAINER_CREDENTIALS_FULL_URI")?) {

@@ -22,6 +22,8 @@ use super::cause;
 use crate::source::Variables;
 use profiles::Profiles;
 
+use super::body_within;
+
 const TRIES: u32 = 3;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 const MOST_ANSWER_MIB: usize = 8;
@@ -173,16 +175,18 @@ async fn send(
 ) -> anyhow::Result<(StatusCode, String)> {
     request.timeout_mut().get_or_insert(REQUEST_TIMEOUT);
     let origin = request.url().origin().ascii_serialization();
-    let unanswered = |error| Unanswered(origin.clone(), cause(error));
-    let mut answer = http.execute(request).await.map_err(unanswered)?;
-    let mut body = Vec::new();
-    while let Some(piece) = answer.chunk().await.map_err(unanswered)? {
-        if body.len() + piece.len() > MOST_ANSWER_MIB << 20 {
-            bail!("its answer is past the limit of {MOST_ANSWER_MIB} MiB; ask for less");
-        }
-        body.extend(piece);
-    }
-    Ok((answer.status(), String::from_utf8_lossy(&body).into_owned()))
+    let answer = http.execute(request).await;
+    let answer = answer.map_err(|error| Unanswered(origin, cause(error)))?;
+    Ok((answer.status(), text_of(answer).await?))
+}
+
+async fn text_of(mut answer: reqwest::Response) -> anyhow::Result<String> {
+    let origin = answer.url().origin().ascii_serialization();
+    let body = body_within(&mut answer, MOST_ANSWER_MIB).await;
+    let Some(body) = body.map_err(|error| Unanswered(origin, cause(error)))? else {
+        bail!("its answer is past the limit of {MOST_ANSWER_MIB} MiB; ask for less");
+    };
+    Ok(String::from_utf8_lossy(&body).into_owned())
 }
 
 /// What a failed answer says, in JSON or in XML, and whether a later try may do better.

@@ -10,11 +10,14 @@ use reqwest::header::{CONTENT_LENGTH, LOCATION};
 use reqwest::{Method, Response};
 use sha2::{Digest, Sha256};
 
-use super::{Client, REQUEST_TIMEOUT, Session, Unanswered, pauses, refusal, signing, xml_element};
+use super::{
+    Client, REQUEST_TIMEOUT, Session, Unanswered, pauses, refusal, signing, text_of, xml_element,
+};
 use crate::clients::{cause, percent_encoded};
 
 /// The most that one `PUT` may carry.
 const MOST_GIB: u64 = 5;
+const MOST_PAGES: usize = 100;
 const LONGEST_TRANSFER: Duration = Duration::from_secs(3600);
 
 pub struct Bucket {
@@ -31,10 +34,10 @@ struct Upload {
 
 impl Bucket {
     pub async fn put(&self, key: &str, file: File) -> anyhow::Result<()> {
-        let upload = tokio::task::spawn_blocking(|| Upload::of(file)).await??;
-        if upload.length > MOST_GIB << 30 {
+        if file.metadata()?.len() > MOST_GIB << 30 {
             bail!("it is past the limit of {MOST_GIB} GiB for a bucket; use a folder");
         }
+        let upload = tokio::task::spawn_blocking(|| Upload::of(file)).await??;
         let sent = self.send(Method::PUT, key, &[], Some(&upload)).await;
         sent.map(drop)
     }
@@ -52,6 +55,9 @@ impl Bucket {
         }
         while let Some(piece) = answer.chunk().await.map_err(|it| anyhow!(cause(it)))? {
             file.write_all(&piece)?;
+            if file.stream_position()? > MOST_GIB << 30 {
+                bail!("it is past the limit of {MOST_GIB} GiB for a backup in a bucket");
+            }
         }
         Ok(file.rewind()?)
     }
@@ -63,15 +69,11 @@ impl Bucket {
     /// What follows the last `/` in each key that has this prefix. It looks in no deeper folder.
     pub async fn names(&self, prefix: &str) -> anyhow::Result<Vec<String>> {
         let (mut names, mut page) = (Vec::new(), String::new());
-        loop {
+        for _ in 0..MOST_PAGES {
             let token = xml_element(&page, "NextContinuationToken");
             let mut query = Vec::from_iter(token.map(|token| ("continuation-token", token)));
             query.extend([("delimiter", "/"), ("list-type", "2"), ("prefix", prefix)]);
-            page = self
-                .send(Method::GET, "", &query, None)
-                .await?
-                .text()
-                .await?;
+            page = text_of(self.send(Method::GET, "", &query, None).await?).await?;
             let more = xml_element(&page, "IsTruncated").context("its answer is not a listing")?;
             let keys = page.split("<Contents>").skip(1);
             let keys = keys.filter_map(|object| xml_element(object, "Key")?.rsplit('/').next());
@@ -79,7 +81,9 @@ impl Bucket {
             if more != "true" {
                 return Ok(names);
             }
+            xml_element(&page, "NextContinuationToken").context("its listing breaks off")?;
         }
+        bail!("its listing has over {MOST_PAGES} pages")
     }
 
     /// `query` is in the order of its names, as signing needs it.
@@ -124,7 +128,8 @@ impl Bucket {
                 Ok(answer) if answer.status().is_success() => return Ok(answer),
                 Ok(answer) if is_download && answer.status() == 302 => return Ok(answer),
                 Ok(answer) => {
-                    let (status, text) = (answer.status(), answer.text().await.unwrap_or_default());
+                    let (status, text) =
+                        (answer.status(), text_of(answer).await.unwrap_or_default());
                     refusal(status, &credentials.without_token(&text))
                 }
                 Err(error) => (

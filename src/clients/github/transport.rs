@@ -11,7 +11,7 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::{GithubClient, GithubError};
-use crate::clients::{cause, http};
+use crate::clients::{body_within, build_client, cause};
 use crate::source::Secret;
 
 const ATTEMPTS: u32 = 4;
@@ -124,15 +124,11 @@ impl GithubClient {
             request = request.json(body);
         }
         let mut response = request.send().await.map_err(broken)?;
-        let mut body = Vec::new();
-        while let Some(piece) = response.chunk().await.map_err(broken)? {
-            body.extend(piece);
-            if body.len() > MOST_ANSWER_MIB << 20 {
-                let message = format!("the answer is over {MOST_ANSWER_MIB} MiB");
-                let status = StatusCode::NOT_ACCEPTABLE.as_u16();
-                return Err(GithubError::Refused { status, message });
-            }
-        }
+        let body = body_within(&mut response, MOST_ANSWER_MIB).await;
+        let body = body.map_err(broken)?.ok_or_else(|| GithubError::Refused {
+            status: StatusCode::NOT_ACCEPTABLE.as_u16(),
+            message: format!("the answer is over {MOST_ANSWER_MIB} MiB"),
+        })?;
         Ok(Answer {
             status: response.status(),
             headers: std::mem::take(response.headers_mut()),
@@ -141,11 +137,9 @@ impl GithubClient {
     }
 }
 
-/// Reading the system's certificates blocks.
 async fn connect() -> Result<reqwest::Client, GithubError> {
-    let built = tokio::task::spawn_blocking(http).await;
-    let built = built.map_err(|error| GithubError::Later(Duration::ZERO, error.to_string()))?;
-    built.map_err(broken)
+    let built = build_client(|builder| builder).await;
+    built.map_err(|error| GithubError::Later(Duration::ZERO, error.to_string()))
 }
 
 async fn wait_for_quota(until: Option<Instant>) -> Result<(), GithubError> {

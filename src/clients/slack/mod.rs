@@ -4,6 +4,7 @@ mod files;
 mod socket;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -14,20 +15,25 @@ use tokio::time::Instant;
 
 pub use socket::Socket;
 
-use super::cause;
+use super::{body_within, cause};
 use crate::source::{HttpUrl, Secret};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 /// How long one call waits out rate limits before it gives the wait back to its caller.
 const PATIENCE: Duration = Duration::from_secs(120);
+const MOST_ANSWER_MIB: usize = 32;
 const READ_ATTEMPTS: u32 = 3;
+
+type Throttles = Arc<Mutex<HashMap<&'static str, Instant>>>;
 
 pub struct SlackClient {
     http: reqwest::Client,
     api_url: HttpUrl,
     token: Secret,
     /// When each throttled method may be called again.
-    throttled: Mutex<HashMap<&'static str, Instant>>,
+    throttled: Throttles,
+    /// The same for `with_token`.
+    throttled_for_user: Throttles,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -71,12 +77,16 @@ impl SlackClient {
             http: http.clone(),
             api_url: api_url.clone(),
             token: token.clone(),
-            throttled: Mutex::default(),
+            throttled: Arc::default(),
+            throttled_for_user: Arc::default(),
         }
     }
 
     pub fn with_token(&self, token: &Secret) -> Self {
-        Self::new(&self.http, &self.api_url, token)
+        Self {
+            throttled: self.throttled_for_user.clone(),
+            ..Self::new(&self.http, &self.api_url, token)
+        }
     }
 
     /// Calls a method once. Null arguments are left out.
@@ -192,7 +202,10 @@ impl SlackClient {
             .form(&form(arguments));
         let mut response = request.send().await.map_err(transport_error)?;
         let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
-        let body = response.bytes().await.map_err(transport_error)?;
+        let body = body_within(&mut response, MOST_ANSWER_MIB).await;
+        let too_large =
+            || SlackError::Unknown(format!("Slack's answer is over {MOST_ANSWER_MIB} MiB"));
+        let body = body.map_err(transport_error)?.ok_or_else(too_large)?;
         let body: Value = serde_json::from_slice(&body).unwrap_or_default();
         let error = body["error"].as_str();
         if status == StatusCode::TOO_MANY_REQUESTS

@@ -95,7 +95,8 @@ impl Turn {
             "title": format!("Let `{what}` run unasked"),
             "edits": [{"path": format!("policies/allow-{id}.kdl"), "new": rule}],
         });
-        self.plan_call(CONFIG_PROPOSE.to_owned(), arguments.to_string())
+        let typed = "Propose a rule".to_owned();
+        self.plan_as(typed, CONFIG_PROPOSE.to_owned(), arguments.to_string())
     }
 
     /// Proposes an expired call anew, with the clicker's own rights and no model call.
@@ -128,7 +129,8 @@ impl Turn {
             return Err(refusal("This has been asked again already."));
         }
         if expired.is_step {
-            return self.plan_call(expired.call.tool, expired.call.arguments);
+            let typed = format!("/{}", expired.call.tool);
+            return self.plan_as(typed, expired.call.tool, expired.call.arguments);
         }
         let sender = &self.setup.masker.mask(&asker.name);
         let prompt = Some(self.setup.prompts.render(&Wording::AskAgain { sender }));

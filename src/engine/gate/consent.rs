@@ -13,6 +13,9 @@ use crate::protocol::{Body, Call, Card, CardState, Named, Person, digest, random
 use crate::store::{Approval, Posting};
 use crate::tools::CONFIG_PROPOSE;
 
+/// How the audited reason of an approved call begins.
+pub const BY_APPROVAL: &str = "approval ";
+
 impl Judged {
     /// Covers the arguments, the resolved hosts, the named files' contents and the tool itself.
     fn consent(&self) -> String {
@@ -139,7 +142,7 @@ impl Turn {
                     || electorate.is_satisfied_by(&approval.approvers);
                 if has_quorum && judged.consent() == approval.consent {
                     judged.verdict.decision = Decision::Allow;
-                    judged.verdict.reason = format!("approval {id}");
+                    judged.verdict.reason = format!("{BY_APPROVAL}{id}");
                     self.audit_verdict(&live, &judged);
                     return self.run_write(&live, judged).await;
                 }

@@ -8,10 +8,13 @@ mod commands;
 mod consent;
 mod running;
 
+pub use consent::BY_APPROVAL;
+
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 use std::sync::Arc;
 
+use super::Command;
 use super::memory::Errand;
 use super::prompts::Wording;
 use super::turn::{Halt, Turn};
@@ -153,7 +156,11 @@ impl Turn {
         planned: bool,
     ) -> Option<(Arc<dyn Tool>, bool)> {
         let (tool, for_everyone, is_ishus_own) = match self.engine.command(name) {
-            Some(command) if planned => (command.tool.clone(), command.for_everyone, true),
+            Some(command) if planned => (
+                command.tool.clone(),
+                Command::OF_EVERY_TIER.contains(&name),
+                true,
+            ),
             _ if name == paging::NAME => (self.engine.paging.clone(), true, true),
             _ if name == mcp::FIND && !live.mcp.is_empty() => {
                 (live.mcp_finder(&self.clearance.tier)?, true, true)

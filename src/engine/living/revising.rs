@@ -8,7 +8,7 @@ use super::gestures::too_old;
 use super::{Cited, Living, Standing};
 use crate::engine::endings::Answer;
 use crate::engine::prompts::Wording;
-use crate::engine::routine::Results;
+use crate::engine::routine::{Results, step_of};
 use crate::engine::turn::{Halt, Turn};
 use crate::protocol::{
     Body, Call, Ending, Entry, Event, Gesture, Intent, Invocation, Person, Question, Status, digest,
@@ -128,15 +128,7 @@ impl Turn {
         }
         let text = markup::unbound(change.text.unwrap_or(&standing.text));
         let Some(instruction) = change.instruction else {
-            // A chart that gave way to an apology could never be refreshed again.
-            let lack = markup::first_lack(&text, &mut self.source());
-            return Err(Halt::With(match lack {
-                None => Answer::unaided(text),
-                Some(lack) => Answer::refusal(format!(
-                    "I have left the message as it is: {}",
-                    markdown_text(&lack)
-                )),
-            }));
+            return Err(Halt::With(Answer::unaided(text)));
         };
         let prompts = &self.setup.prompts;
         let text = prompts.render(&Wording::Routine {
@@ -151,6 +143,16 @@ impl Turn {
         Ok(true)
     }
 
+    /// A chart that gave way to an apology could never be refreshed again.
+    pub(in crate::engine) fn refuse_if_data_lacks(&self, answer: &mut Answer) {
+        if self.is_revising()
+            && let Some(lack) = markup::first_lack(&answer.text, &mut self.source())
+        {
+            let lack = markdown_text(&lack);
+            *answer = Answer::refusal(format!("I have left the message as it is: {lack}"));
+        }
+    }
+
     /// Records the answer that is about to be sent if it has markup, or has it take the place of
     /// an earlier one.
     pub(in crate::engine) fn keep_alive(&mut self) -> Result<(), StoreError> {
@@ -161,7 +163,10 @@ impl Turn {
         };
         let (change, job_key) = (self.change(), self.key_of_job());
         let is_wanted = match &change {
-            Some(change) if change.instruction.is_some() => *ending == Ending::Answered,
+            // With no markup it may be a question, and is for the editor alone.
+            Some(change) if change.instruction.is_some() => {
+                *ending == Ending::Answered && markup::is_in(text)
+            }
             _ => matches!(ending, Ending::Answered | Ending::WithoutModel),
         };
         let is_seen = change.is_some() || sent.to.only_for.is_none();
@@ -271,5 +276,5 @@ impl Turn {
 }
 
 fn handle_of(call: &Call) -> &str {
-    call.id.split('#').next().unwrap_or_default()
+    step_of(&call.id).0
 }

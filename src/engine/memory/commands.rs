@@ -7,7 +7,7 @@ use super::recalling::passage;
 use super::{Query, Reader, Recollection, has_fleeting_results, indexed, tiers_owed};
 use crate::engine::{Engine, step};
 use crate::protocol::{CallContext, Named};
-use crate::store::{Memory, StoreError};
+use crate::store::{Index, Memory, StoreError};
 
 impl Engine {
     pub async fn remember(
@@ -68,12 +68,11 @@ impl Engine {
         let setup = self.setup();
         let query = Query::new(words, setup.runbooks.language());
         let reader = Reader::new(&setup.tiers, &context.clearance, context.is_guest);
-        let mut found = self.store.with_index(|index| match words.is_empty() {
-            true => newest(index, &reader, most),
-            false => related(index, &query, &reader, |_, _| true, most),
-        })?;
-        self.keep_open(&mut found, &context.clearance.audience)
-            .await;
+        let search = |index: &Index, reader: &Reader<'_>| match words.is_empty() {
+            true => newest(index, reader, most),
+            false => related(index, &query, reader, |_, _| true, most),
+        };
+        let mut found = self.find_open(reader, search).await?;
         sort_for_reading(&mut found);
         let show = |(_, memory)| Recollection::of(&memory, passage(&query, &memory));
         Ok(found.into_iter().map(show).collect())

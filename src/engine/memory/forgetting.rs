@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use super::{Errand, Reader, Recollection};
 use crate::engine::{Engine, Setup, step};
-use crate::protocol::{Body, CallContext, Entry, Named, RequestId, ThreadId};
+use crate::protocol::{Body, CallContext, Entry, Named, Reach, RequestId, ThreadId};
 use crate::store::{Extent, Memory, Mention, Mentions, Phrase, Store, StoreError};
 
 /// A tier that lists this among its tools may have other people's turns forgotten.
@@ -36,9 +36,18 @@ impl Engine {
         phrase: Phrase,
     ) -> Result<Forgetting, StoreError> {
         let (store, setup, context) = (self.store.clone(), self.setup(), context.clone());
-        let plan = move || plan(&store, &setup, &context, store.mentions(&phrase)?);
-        let planned = tokio::task::spawn_blocking(plan).await;
-        planned.map_err(|error| StoreError::Failed(error.to_string()))?
+        let searched = store.clone();
+        let mut mentions = blocking(move || searched.mentions(&phrase)).await?;
+        let facts = mentions.facts.iter_mut().map(|(_, it)| &mut it.clearance);
+        let turns = mentions.turns.iter_mut().map(|it| &mut it.clearance);
+        let mut audiences: Vec<_> = facts.chain(turns).map(|it| &mut it.audience).collect();
+        audiences.retain(|it| it.reach == Reach::Workspace);
+        let places = audiences.iter().map(|it| it.place.clone()).collect();
+        let shut = self.shut_among(places, &context.clearance.audience).await;
+        for audience in audiences.into_iter().filter(|it| shut.contains(&it.place)) {
+            audience.reach = Reach::Private;
+        }
+        blocking(move || plan(&store, &setup, &context, mentions)).await
     }
 
     pub async fn forget(&self, plan: Forgetting) -> Result<Forgotten, StoreError> {
@@ -51,6 +60,13 @@ impl Engine {
         let own = vec![(turn.clone(), Extent::AuditInputs)];
         self.store.erase(own, Vec::new()).await
     }
+}
+
+async fn blocking<Found: Send + 'static>(
+    read: impl FnOnce() -> Result<Found, StoreError> + Send + 'static,
+) -> Result<Found, StoreError> {
+    let found = tokio::task::spawn_blocking(read).await;
+    found.map_err(|error| StoreError::Failed(error.to_string()))?
 }
 
 /// What has gone so far, which later turns may have copied from.

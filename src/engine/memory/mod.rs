@@ -6,6 +6,7 @@
 mod commands;
 mod errand;
 mod forgetting;
+mod openness;
 mod ranking;
 mod recalling;
 mod settings;
@@ -28,6 +29,8 @@ use crate::store::Memory;
 pub struct Reader<'a> {
     tiers: &'a Tiers,
     clearance: Clearance,
+    /// Places that have just been found closed, or gone.
+    shut: Vec<String>,
 }
 
 impl<'a> Reader<'a> {
@@ -37,10 +40,17 @@ impl<'a> Reader<'a> {
         if is_guest && clearance.audience.reach.is_internal() {
             clearance.audience.reach = Reach::Unknown;
         }
-        Self { tiers, clearance }
+        Self {
+            tiers,
+            clearance,
+            shut: Vec::new(),
+        }
     }
 
     pub fn may_recall(&self, memory: &Memory) -> bool {
+        if self.shut.contains(&memory.clearance.audience.place) {
+            return false;
+        }
         // Talk that owes nothing to a tool is open to any tier, the reader's own among them.
         let mut needed = memory.tiers.iter().chain([&self.clearance.tier]);
         needed.all(|tier| {

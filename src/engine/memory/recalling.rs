@@ -1,9 +1,7 @@
 //! A turn's side of memory: what it is reminded of, and what it leaves to be recalled.
 
 use std::collections::HashSet;
-use std::time::Duration;
 
-use futures_util::future::join_all;
 use serde::Serialize;
 
 use super::ranking::{Found, related, sort_for_reading};
@@ -12,16 +10,14 @@ use crate::engine::compaction::{BYTES_PER_TOKEN, both_ends};
 use crate::engine::prompts::Wording;
 use crate::engine::turn::Turn;
 use crate::engine::{Engine, Setup};
-use crate::protocol::{Address, Audience, Body, Ending, Named, Question, Reach, Recalled};
-use crate::store::{Memory, StoreError};
+use crate::protocol::{Address, Body, Ending, Named, Question, Recalled};
+use crate::store::{Index, Memory, StoreError};
 
 const MOST_RECALLED: usize = 5;
 /// How much of a question and of its answer is kept for recall.
 const KEPT_BYTES: (usize, usize) = (1000, 4000);
 /// How much of them a prompt gets.
 const SHOWN_BYTES: (usize, usize) = (100, 300);
-/// A place that takes longer than this to look up counts as private for now.
-const PATIENCE: Duration = Duration::from_secs(2);
 
 /// A memory as a prompt or a list shows it. Each text is one line.
 #[derive(Default, Serialize)]
@@ -59,8 +55,13 @@ pub(super) fn passage(query: &Query, memory: &Memory) -> usize {
 }
 
 impl Turn {
-    /// Adds what bears on a new question. A fault here costs the turn only its reminders.
-    pub(in crate::engine) async fn recall_into(&self, question: &mut Question) {
+    /// Adds what bears on a new question, and on the `opening` of a thread that Ishu has just joined.
+    /// A fault here costs the turn only its reminders.
+    pub(in crate::engine) async fn recall_into(
+        &self,
+        question: &mut Question,
+        opening: Option<&str>,
+    ) {
         let settings = &self.setup.memory;
         let briefed = question.briefing.as_ref().map(|_| &self.clearance.tier);
         question.owes_tiers.extend(briefed.cloned());
@@ -71,12 +72,12 @@ impl Turn {
         if !(settings.enabled && settings.recall_tokens > 0 && is_asked) {
             return;
         }
-        let query = Query::new(&question.text, self.setup.runbooks.language());
-        let mut found = self.search(&query).unwrap_or_else(|error| {
+        let words = [self.subject(question), opening.unwrap_or_default()].join("\n");
+        let query = Query::new(&words, self.setup.runbooks.language());
+        let mut found = Box::pin(self.search(&query)).await.unwrap_or_else(|error| {
             tracing::error!("cannot recall: {error}");
             Vec::new()
         });
-        Box::pin(self.engine.keep_open(&mut found, &self.clearance.audience)).await;
         let room = settings
             .recall_tokens
             .saturating_mul(BYTES_PER_TOKEN as usize);
@@ -100,8 +101,18 @@ impl Turn {
         }
     }
 
+    /// A shortcut's own words are the same each time.
+    fn subject<'a>(&'a self, question: &'a Question) -> &'a str {
+        let about = self
+            .request()
+            .beside
+            .iter()
+            .find_map(|it| it.about.as_ref());
+        about.map_or(&question.text, |message| &message.text)
+    }
+
     /// Leaves out what the model has before it already.
-    fn search(&self, query: &Query) -> Result<Vec<Found>, StoreError> {
+    async fn search(&self, query: &Query) -> Result<Vec<Found>, StoreError> {
         if query.is_empty() {
             return Ok(Vec::new());
         }
@@ -115,9 +126,10 @@ impl Turn {
         let is_wanted = |id, memory: &Memory| {
             !known.contains(&id) && (memory.is_fact() || memory.thread != self.thread)
         };
-        let reader = self.reader();
-        let search = |index: &_| related(index, query, &reader, is_wanted, MOST_RECALLED);
-        self.engine.store.with_index(search)
+        let search = |index: &Index, reader: &Reader<'_>| {
+            related(index, query, reader, is_wanted, MOST_RECALLED)
+        };
+        self.engine.find_open(self.reader(), search).await
     }
 
     /// Gives the thread's earlier questions their reminders again, as far as they may be seen now.
@@ -133,8 +145,7 @@ impl Turn {
             let Some(question) = question.filter(|it| !it.recalled.is_empty()) else {
                 continue;
             };
-            let mut found = self.look_up(&question.recalled)?;
-            Box::pin(self.engine.keep_open(&mut found, &self.clearance.audience)).await;
+            let found = Box::pin(self.look_up(&question.recalled)).await?;
             let text =
                 (!found.is_empty()).then(|| reminder(&self.setup, &question.recalled, &found));
             if let Body::Asked(question) = &mut self.journal[position].body {
@@ -153,15 +164,16 @@ impl Turn {
         }
     }
 
-    fn look_up(&self, cited: &[Recalled]) -> Result<Vec<Found>, StoreError> {
-        let (reader, mut found) = (self.reader(), Vec::new());
-        self.engine.store.with_index(|index| {
+    async fn look_up(&self, cited: &[Recalled]) -> Result<Vec<Found>, StoreError> {
+        let search = |index: &Index, reader: &Reader<'_>| {
+            let mut found = Vec::new();
             for &Recalled { memory: id, .. } in cited {
                 let memory = index.memory(id)?.filter(|it| reader.may_recall(it));
                 found.extend(memory.map(|memory| (id, memory)));
             }
             Ok(found)
-        })
+        };
+        self.engine.find_open(self.reader(), search).await
     }
 
     /// Has the question and its answer indexed in the commit that ends the turn.
@@ -196,7 +208,7 @@ impl Turn {
             },
             clearance: self.clearance.clone(),
             tiers: tiers_owed(&self.journal),
-            question: Some(both_ends(&question.text, KEPT_BYTES.0)),
+            question: Some(both_ends(self.subject(question), KEPT_BYTES.0)),
             text: both_ends(text, KEPT_BYTES.1),
             link: self.engine.link_to(&to),
             newer: Vec::new(),
@@ -217,34 +229,6 @@ impl Engine {
             ..to.clone()
         };
         self.surface(&to.surface)?.link(&to)
-    }
-
-    /// Drops what is from another place, unless that is still open to the workspace. It may have
-    /// turned private while Ishu was away. Surfaces cache their answers.
-    pub(super) async fn keep_open(&self, found: &mut Vec<Found>, here: &Audience) {
-        let places = found.iter().map(|(_, it)| &it.clearance.audience.place);
-        let checks =
-            places.map(|place| async move { *place == here.place || self.is_open(place).await });
-        let mut verdicts = join_all(checks).await.into_iter();
-        found.retain(|_| verdicts.next().unwrap_or(false));
-    }
-
-    async fn is_open(&self, place: &str) -> bool {
-        // A command line that holds the store for a moment has only the store to go by.
-        let Some(surface) = self.surface(place.split(':').next().unwrap_or(place)) else {
-            return true;
-        };
-        let Some(address) = surface.address_of(place) else {
-            return false;
-        };
-        let audience = tokio::time::timeout(PATIENCE, surface.audience(&address)).await;
-        let reach = audience.map_or(Reach::Unknown, |audience| audience.reach);
-        if matches!(reach, Reach::Private | Reach::Outside)
-            && let Err(error) = self.store.close_place(place.to_owned()).await
-        {
-            tracing::error!("{error}");
-        }
-        reach == Reach::Workspace
     }
 }
 

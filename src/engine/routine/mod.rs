@@ -18,7 +18,7 @@ use indexmap::IndexMap;
 
 pub use command::{CommandSettings, TeamCommand};
 pub use jobs::{JobMemory, Run, RunResult};
-pub(super) use results::Results;
+pub(super) use results::{Results, step_of};
 pub use steps::{StepSettings, condition, for_templates, holds};
 
 use crate::policy::Tiers;

@@ -16,6 +16,12 @@ pub struct Results {
     pub has_any_success: bool,
 }
 
+/// The step and the item of a planned call, whose id is `STEP` or `STEP#POSITION#ITEM`.
+pub fn step_of(id: &str) -> (&str, &str) {
+    let mut parts = id.splitn(3, '#');
+    (parts.next().unwrap_or(id), parts.nth(1).unwrap_or_default())
+}
+
 impl Results {
     /// `bodies` begin at or before the plan.
     pub fn of<'a>(bodies: impl Iterator<Item = &'a Body>) -> Self {
@@ -34,15 +40,15 @@ impl Results {
             .into_iter()
             .filter_map(|(id, outcome)| Some((id, outcome?)))
         {
-            let mut parts = id.splitn(3, '#');
-            let (step, item) = (parts.next().unwrap_or(id).to_owned(), parts.nth(1));
+            let (step, item) = step_of(id);
+            let step = step.to_owned();
             let mut text = outcome.text.trim_end().to_owned();
             results.has_any_success |= outcome.status == Status::Done;
             if outcome.status != Status::Done {
                 text = format!("Failed: {text}");
                 results.failed.push(step.clone());
             }
-            if let Some(item) = item.filter(|item| !item.is_empty()) {
+            if !item.is_empty() {
                 text = format!("{item}: {text}");
             }
             let earlier = results

@@ -45,6 +45,10 @@ impl Turn {
                 &self.clearance.tier,
             )));
         }
+        if self.request().reply_to.only_for.is_some() && !self.surface.can_answer_alone() {
+            let text = "That command answers its asker alone. Ask in Slack or the terminal.";
+            return Err(refusal(text.to_owned()));
+        }
         let values = self.values_of(&invocation).map_err(refusal)?;
         let mut question = self.question(person, invocation.summary.clone()).await;
         question.third_party |= invocation.is_from_outside;

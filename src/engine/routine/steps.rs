@@ -143,7 +143,6 @@ impl Step {
         };
         let mut values = values.clone();
         let each = items.into_iter().enumerate().map(|(position, item)| {
-            // `Results` reads the step and the item back from the id.
             let id = format!("{}#{position}#{}", self.name, cut(&plain(&item), 200));
             values.insert("item".to_owned(), item);
             let arguments = self.with.fill("", &for_templates(&values));

@@ -6,7 +6,9 @@ use serde_json::{Map, Value};
 
 use super::{Happening, TurnTrace};
 use crate::engine::memory::Recollection;
-use crate::protocol::{Body, Call, Ending, Header, Outcome, Question, Reply, Retry, Tally, Usage};
+use crate::protocol::{
+    Body, Call, Ending, Header, Outcome, Question, Reply, Retry, Tally, Usage, short_commit,
+};
 use crate::store::AuditRecord;
 use crate::tools::compact::cut;
 
@@ -268,7 +270,7 @@ fn audited(record: &AuditRecord, turn: &Header) -> Step {
         (None, _) => ("Approval", format!("by {}", record.actor)),
     };
     if record.commit != turn.commit {
-        note += &format!(" at {}", record.commit.get(..7).unwrap_or_default());
+        note += &format!(" at {}", short_commit(&record.commit));
     }
     if let Some(reason) = record.inputs["reason"].as_str() {
         note += &format!(": {reason}");

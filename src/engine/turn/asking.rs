@@ -81,7 +81,7 @@ impl Turn {
                     return Err(self.without_model(Some(&cause)).await);
                 }
                 Err(ModelError::TooLong) => {
-                    // The refusal may have told the chain its real window.
+                    // The next model may have a smaller window.
                     room = self.room().min(context::size(&messages) / 4 * 3);
                     refused = true;
                 }

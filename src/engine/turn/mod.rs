@@ -10,6 +10,7 @@ mod markup;
 mod opening;
 mod question;
 mod results;
+mod sources;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -32,7 +33,7 @@ use crate::protocol::{
     Outgoing, Request, Status, ThreadId,
 };
 use crate::store::{Changes, Claim, StoreError};
-pub(super) use markup::item_of;
+pub(super) use sources::item_of;
 
 pub struct Turn {
     pub engine: Arc<Engine>,
@@ -169,17 +170,26 @@ impl Turn {
         self.record(Body::Returned { call, outcome });
     }
 
-    /// After a restore, even a call that was still waiting may have been approved and run.
-    fn give_up_open_calls(&mut self) {
-        while let Step::ReportUnknown(call) | Step::Resume { call, .. } =
-            step::next(&self.journal, &self.request().id, &self.setup.limits)
-        {
+    /// It comes first, since a turn that ends early has to tell of them too.
+    fn report_open_calls(&mut self) {
+        let last = self.entries().next_back();
+        self.clearance = last
+            .map(|it| it.header.clearance.clone())
+            .unwrap_or_default();
+        loop {
+            let call = match step::next(&self.journal, &self.request().id, &self.setup.limits) {
+                Step::ReportUnknown(call) => call,
+                // After a restore, even a call that was still waiting may have been approved and run.
+                Step::Resume { call, .. } if self.claim.is_restored => call,
+                _ => return,
+            };
             self.report_unknown(call.id.clone());
         }
     }
 
     fn finish(&mut self, mut answer: Answer) {
         self.keep_draft(&mut answer);
+        self.refuse_if_data_lacks(&mut answer);
         self.frame(&mut answer);
         self.quote_follow_up(&mut answer);
         answer.text += &endings::unknown_outcomes(self.entries());

@@ -14,8 +14,8 @@ impl Turn {
     pub(super) async fn open(&mut self, overflows: bool) -> Result<(), Halt> {
         self.journal = self.engine.store.journal(&self.thread)?;
         self.saved = self.journal.len();
+        self.report_open_calls();
         if self.claim.is_restored {
-            self.give_up_open_calls();
             return Err(Halt::With(endings::restored()));
         }
         if self.claim.crashes >= MOST_CRASHES {
@@ -192,6 +192,7 @@ impl Turn {
         let (person, audience) = match introduction {
             Ok(introduction) => introduction,
             Err(Unwelcome::Refused(text)) => return Err(refuse(text)),
+            Err(Unwelcome::Unidentified(cause)) if request.by_bot => return Err(refuse(cause)),
             Err(Unwelcome::Unidentified(cause)) => {
                 return Err(Halt::With(endings::failure(request, &cause)));
             }
@@ -251,15 +252,17 @@ impl Turn {
         self.plan_as(typed, name, json!({"text": arguments}).to_string())
     }
 
-    pub(in crate::engine) fn plan_call(
-        &mut self,
-        tool: String,
-        arguments: String,
-    ) -> Result<(), Halt> {
+    fn plan_call(&mut self, tool: String, arguments: String) -> Result<(), Halt> {
         self.plan_as(format!("/{tool} {arguments}"), tool, arguments)
     }
 
-    fn plan_as(&mut self, text: String, tool: String, arguments: String) -> Result<(), Halt> {
+    /// `text` counts as typed by the sender, so any address in it is a named one.
+    pub(in crate::engine) fn plan_as(
+        &mut self,
+        text: String,
+        tool: String,
+        arguments: String,
+    ) -> Result<(), Halt> {
         self.record(Body::Asked(Question {
             text,
             message: self.request().message.clone(),

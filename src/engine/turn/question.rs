@@ -42,7 +42,9 @@ impl Turn {
             by_bot: self.request().by_bot,
             ..Question::default()
         };
-        self.recall_into(&mut question).await;
+        let is_joining = self.journal.is_empty() && question.about.is_none();
+        let opening = earlier.first().filter(|_| is_joining).map(|it| &*it.text);
+        self.recall_into(&mut question, opening).await;
         if beside.is_some() || earlier.iter().any(|message| !message.files.is_empty()) {
             Box::pin(self.add_what_came_beside(&mut question, &earlier)).await;
         }

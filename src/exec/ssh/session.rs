@@ -22,6 +22,8 @@ const CONFIRMATION: Duration = Duration::from_secs(10);
 
 /// How long output may trail the command, when something that it left running holds the stream.
 const TRAILING: Duration = Duration::from_secs(1);
+/// The same when that goes on printing.
+const LONGEST_TRAILING: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
@@ -123,6 +125,9 @@ impl Session {
         let mut buffer = vec![0; 32 << 10];
         while stdout_open || stderr_open {
             let exited = self.status().is_some();
+            if exited {
+                deadline = deadline.min(Instant::now() + LONGEST_TRAILING);
+            }
             let sending = !unsent.is_empty() && self.report("ready").is_some();
             let write = async { input.as_mut()?.write(unsent).await.ok() };
             let interrupted = tokio::select! {

@@ -9,12 +9,13 @@ use serde_json::Value;
 use wildmatch::WildMatch;
 
 use super::change::{quoted, some_of};
+use super::deployment::variables_in;
 use super::{Change, Effect, Pair, Side, Topic, gained_and_lost};
+use crate::engine::Command;
 use crate::policy::{EVERYONE, Member, Tier, is_group};
 use crate::source::is_placeholder;
 use crate::tools::mcp;
 
-const OF_EVERY_TIER: [&str; 5] = ["help", "whoami", "remember", "memory", "forget"];
 const MOST_NAMED: usize = 10;
 
 /// Someone's tier on each side, by its position.
@@ -98,7 +99,7 @@ fn rights(side: &Side<'_>, tier: &Tier) -> BTreeSet<String> {
     let setup = side.setup();
     let tools = setup.tools.keys().map(String::as_str);
     let built_in = side.built_in.iter().copied();
-    let tools = tools.chain(built_in.filter(|name| !OF_EVERY_TIER.contains(name)));
+    let tools = tools.chain(built_in.filter(|name| !Command::OF_EVERY_TIER.contains(name)));
     let tools = tools.filter(|name| tier.has_tool(name)).map(str::to_owned);
     let servers = side.entries("mcp").map(|(name, _)| name);
     let servers = servers.filter(|name| tier.may_have_tool_under(&mcp::prefix_of(name)));
@@ -115,7 +116,31 @@ fn rights(side: &Side<'_>, tier: &Tier) -> BTreeSet<String> {
         .chain(commands.map(|command| format!("/{}", command.name)))
         .chain(included.map(|it| format!("grants and results of {}", it.name)))
         .chain(approves.then(|| "approving".to_owned()))
+        .chain(reach(side, tier))
         .collect()
+}
+
+/// The hosts, repositories and credentials that a tier's tools can get at.
+fn reach(side: &Side<'_>, tier: &Tier) -> Vec<String> {
+    let mut reach = Vec::new();
+    let has = |name: &str| side.setup().tools.contains_key(name) && tier.has_tool(name);
+    if has("host_exec") {
+        let hosts = side.snapshot.inventory.targets().into_iter();
+        reach.extend(hosts.map(|host| format!("host {}", host.id)));
+    }
+    if let Some(github) = &side.snapshot.github
+        && github.tools().iter().any(|tool| has(&tool.spec().name))
+    {
+        let repositories = github.repositories_of(&tier.name);
+        reach.extend(repositories.map(|it| format!("repository {}", it.name)));
+    }
+    for (name, tool) in side.entries("tools").filter(|(name, _)| has(name)) {
+        let grants = tool["grants"].as_object().into_iter().flatten();
+        let own = grants.filter(|(owner, _)| tier.includes(owner));
+        let variables = own.flat_map(|(_, grant)| variables_in(grant));
+        reach.extend(variables.map(|variable| format!("{variable} in {name}")));
+    }
+    reach
 }
 
 /// Whether every name that fits `narrow` fits `wide`. It errs towards no.

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::change::{quoted, some_of};
 use super::{Change, Effect, Pair, Topic};
+use crate::engine::BY_APPROVAL;
 use crate::engine::Setup;
 use crate::policy::{Decision, Difference, Policy, Subject};
 use crate::protocol::{Action, Circumstances};
@@ -162,6 +163,11 @@ pub fn of_audit(pair: &Pair<'_>, audit: &[AuditRecord]) -> Vec<Change> {
         let AuditEvent::Decision { tool, .. } = &record.event else {
             continue;
         };
+        // An approved call is audited again as it runs, and no policy judges Ishu's own commands.
+        let reason = record.inputs["reason"].as_str().unwrap_or_default();
+        if reason.starts_with(BY_APPROVAL) || pair.head.built_in.contains(&tool.as_str()) {
+            continue;
+        }
         total += 1;
         if let Some(shift) = replay(pair, tool, record) {
             found.entry(shift).or_default().push(tool);

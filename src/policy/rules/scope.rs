@@ -69,14 +69,13 @@ impl Scope {
     }
 }
 
+/// In any case, as a call finds its hosts. The glob is in lower case.
 pub fn selects(glob: &Glob, host: &Target) -> bool {
-    glob.matches(&host.id)
-        || host.aliases.iter().any(|alias| glob.matches(alias))
-        || (glob.as_str().starts_with("tag:")
-            && host
-                .tags
-                .iter()
-                .any(|tag| glob.matches(&format!("tag:{tag}"))))
+    let matches = |name: &String| glob.matches(&name.to_lowercase());
+    let is_of_tags = glob.as_str().starts_with("tag:");
+    matches(&host.id)
+        || host.aliases.iter().any(matches)
+        || (is_of_tags && host.tags.iter().any(|tag| matches(&format!("tag:{tag}"))))
 }
 
 fn value_fits(value: &Value, wanted: &[Glob], every: bool) -> bool {

@@ -4,9 +4,11 @@
 //! filled again later.
 
 use std::collections::HashSet;
+use std::str::FromStr;
 
 use indexmap::{IndexMap, IndexSet};
 use jiff::Timestamp;
+use jiff::civil::DateTime;
 use serde_json::Value;
 
 use super::chart::{Chart, Series};
@@ -14,12 +16,12 @@ use super::fit::{MOST_DATA_ROWS, cut_rows};
 use super::tree::{Element, cell, figure, number, trimmed};
 
 const MOST_TABLE_BYTES: usize = 40_000;
-const MOST_POINTS: usize = 500;
-const MOST_SERIES: usize = 500;
+const MOST_BOUND_POINTS: usize = 500;
+const MOST_READ_SERIES: usize = 500;
 /// Series times categories, before any are dropped.
-const MOST_CELLS: usize = 500_000;
+const MOST_READ_CELLS: usize = 500_000;
 const LONGEST_CELL: usize = 400;
-const LONGEST_LABEL: usize = 100;
+const LONGEST_BOUND_LABEL: usize = 100;
 const GAPS: [&str; 7] = ["", "-", "null", "NaN", "inf", "+Inf", "-Inf"];
 
 /// One table of a tool's result.
@@ -36,7 +38,7 @@ pub struct Grid {
 
 /// Leaves it as it was before it was bound.
 pub fn unbind(element: &mut Element) {
-    element.set("note", Value::Null);
+    element.set("remark", Value::Null);
     element.children.retain_mut(|child| {
         child.set("categories", Value::Null);
         child.name == "AxisConfig" && !child.attributes.is_empty()
@@ -53,7 +55,7 @@ pub fn bind(element: &mut Element, grids: &[Grid]) -> Result<(), String> {
         };
         match filled {
             Ok(notes) => {
-                element.set("note", [&grid.notes[..], &notes].concat().join(" "));
+                element.set("remark", [&grid.notes[..], &notes].concat().join(" "));
                 return Ok(());
             }
             Err(error) => first_error = first_error.or(Some(error)),
@@ -90,9 +92,9 @@ fn chart(element: &mut Element, grid: &Grid) -> Result<Vec<String>, String> {
     };
     chart.kind = element.string("type").to_owned();
     in_order_of_time(&mut chart);
-    let mut chart = chart.reduced(MOST_POINTS);
+    let mut chart = chart.reduced(MOST_BOUND_POINTS);
     for label in &mut chart.categories {
-        *label = trimmed(label, LONGEST_LABEL);
+        *label = trimmed(label, LONGEST_BOUND_LABEL);
     }
     let axes = element.all("AxisConfig").last().cloned();
     let axes = axes.unwrap_or_else(|| Element::new("AxisConfig"));
@@ -103,7 +105,7 @@ fn chart(element: &mut Element, grid: &Grid) -> Result<Vec<String>, String> {
     let series = |Series { name, values }: Series| {
         let values = values.into_iter().map(|it| it.map_or(Value::Null, number));
         let name = if name.trim().is_empty() { "-" } else { &name };
-        let named = Element::new("Series").with("name", trimmed(name, LONGEST_LABEL));
+        let named = Element::new("Series").with("name", trimmed(name, LONGEST_BOUND_LABEL));
         named.with("values", values.collect::<Value>())
     };
     let children: Vec<Element> = chart.series.into_iter().map(series).chain([axes]).collect();
@@ -114,26 +116,35 @@ fn chart(element: &mut Element, grid: &Grid) -> Result<Vec<String>, String> {
 
 /// If the categories are all times, sorts and shortens them.
 fn in_order_of_time(chart: &mut Chart) {
-    let times = chart.categories.iter().map(|label| label.parse().ok());
-    let Some(times) = times.collect::<Option<Vec<Timestamp>>>() else {
+    let Some(times) = sort_as::<Timestamp>(chart) else {
+        // A date, or a time with no zone, is shown as it was written.
+        sort_as::<DateTime>(chart);
         return;
     };
-    let mut order: Vec<usize> = (0..times.len()).collect();
-    order.sort_by_key(|at| times[*at]);
-    for series in &mut chart.series {
-        series.values = order.iter().map(|at| series.values[*at]).collect();
-    }
-    let (first, last) = (times[order[0]], times[order[order.len() - 1]]);
+    let (first, last) = (times[0], times[times.len() - 1]);
     let is_one_day = first.duration_until(last).as_hours() < 24;
     let formats = ["%H:%M", "%H:%M:%S", "%b %d", "%b %d %H:%M", "%F %T"];
     for format in formats.iter().skip(if is_one_day { 0 } else { 2 }) {
-        let label = |at: &usize| times[*at].strftime(format).to_string();
-        chart.categories = order.iter().map(label).collect();
+        let label = |time: &Timestamp| time.strftime(format).to_string();
+        chart.categories = times.iter().map(label).collect();
         if are_distinct(&chart.categories) {
             break;
         }
     }
     chart.x_label = "Time (UTC)".to_owned();
+}
+
+/// Nothing, and no change, unless every category can be read as one.
+fn sort_as<Key: FromStr + Ord + Copy>(chart: &mut Chart) -> Option<Vec<Key>> {
+    let keys = chart.categories.iter().map(|label| label.parse().ok());
+    let keys: Vec<Key> = keys.collect::<Option<_>>()?;
+    let mut order: Vec<usize> = (0..keys.len()).collect();
+    order.sort_by_key(|at| keys[*at]);
+    for series in &mut chart.series {
+        series.values = order.iter().map(|at| series.values[*at]).collect();
+    }
+    chart.categories = Vec::from_iter(order.iter().map(|at| chart.categories[*at].clone()));
+    Some(order.iter().map(|at| keys[*at]).collect())
 }
 
 fn are_distinct(labels: &[String]) -> bool {
@@ -205,11 +216,13 @@ impl Grid {
         let categories: IndexSet<&String> = labels.iter().collect();
         let mut all: IndexMap<&String, Vec<Option<f64>>> = IndexMap::new();
         for (row, label) in self.rows.iter().zip(&labels) {
-            if all.len() > MOST_SERIES {
-                return Err(format!("it has over {MOST_SERIES} series"));
+            if all.len() > MOST_READ_SERIES {
+                return Err(format!("it has over {MOST_READ_SERIES} series"));
             }
-            if all.len() * categories.len() > MOST_CELLS {
-                return Err(format!("it has over {MOST_CELLS} points, gaps included"));
+            if all.len() * categories.len() > MOST_READ_CELLS {
+                return Err(format!(
+                    "it has over {MOST_READ_CELLS} points, gaps included"
+                ));
             }
             let values = all.entry(&row[by]);
             let values = values.or_insert_with(|| vec![None; categories.len()]);

@@ -94,9 +94,22 @@ impl Chart {
     /// Its last categories matter as much as its first, which is not so in a ranking.
     fn is_continuous(&self) -> bool {
         match self.kind.as_str() {
-            "bar" => self.categories.iter().all(|label| is_moment(label)),
+            "bar" => self.categories.iter().all(|label| is_moment(label)) || self.counts_up(),
             kind => kind != "pie",
         }
+    }
+
+    /// As the hours of a day do, or the days of a month. Both may start again on the way.
+    fn counts_up(&self) -> bool {
+        let number = |label: &String| {
+            label
+                .trim_end_matches(['a', 'p', 'm', 'h', ' '])
+                .parse()
+                .ok()
+        };
+        let numbers: Option<Vec<u32>> = self.categories.iter().map(number).collect();
+        let follows = |pair: &[u32]| pair[1] <= 1 || pair[1] - 1 == pair[0];
+        numbers.is_some_and(|numbers| numbers.windows(2).all(follows))
     }
 
     fn has_gaps(&self) -> bool {

@@ -160,12 +160,8 @@ fn whole(element: &Element) -> Result<(), Fault> {
             "has both `cells` and children",
         ),
         "Section" => {
-            let fields = element.all("Field").count();
-            let has_words = fields > 0 || !element.text.is_empty();
-            ensure(has_words, "needs text or a field").and(ensure(
-                count - fields <= 1,
-                "has room for one button, select or image; put the rest in `Actions`",
-            ))
+            let has_words = element.all("Field").count() > 0 || !element.text.is_empty();
+            ensure(has_words, "needs text or a field")
         }
         "Button" => ensure(
             !is_verdict(&element.text),

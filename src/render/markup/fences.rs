@@ -28,7 +28,7 @@ impl Fence<'_> {
 
 /// The parts join back into the document. A fence inside a list or a quote is ordinary code.
 pub fn parts(document: &str) -> Vec<Part<'_>> {
-    if !document.contains("jsx") && !document.contains("pug") {
+    if !document.contains("```") && !document.contains("~~~") {
         return vec![Part::Markdown(document)];
     }
     let slice = |range: Range<usize>| document.get(range).unwrap_or_default();
@@ -119,10 +119,10 @@ impl Preview {
             let is_at_start = !self.is_mid_line && self.held.len() - start.len() < 4;
             let after_marks = start.trim_start_matches(['`', '~']);
             let is_fence = is_at_start && start.len() - after_marks.len() >= 3;
-            let label = after_marks.trim_start_matches(' ');
+            let label = after_marks.trim_start_matches(' ').to_ascii_lowercase();
             self.has_ended = is_fence && labels.iter().any(|it| label.starts_with(it));
             let may_open = (is_at_start && after_marks.is_empty())
-                || (is_fence && labels.iter().any(|it| it.starts_with(label)));
+                || (is_fence && labels.iter().any(|it| it.starts_with(&label)));
             if !self.has_ended && !may_open {
                 self.is_mid_line = !line.ends_with('\n');
                 shown += &std::mem::take(&mut self.held);

@@ -42,7 +42,7 @@ fn fit(mut element: Element) -> Vec<Element> {
     }
 }
 
-/// The fields follow the last of the text.
+/// The fields follow the last of the text. What has no room beside it goes below.
 fn prose(element: Element) -> Vec<Element> {
     let texts = piece::split(&element.text, LONGEST_TEXT).map(str::trim);
     let texts = texts.filter(|text| !text.is_empty());
@@ -52,7 +52,10 @@ fn prose(element: Element) -> Vec<Element> {
     let (fields, beside): (Vec<_>, Vec<_>) = children.partition(|it| it.name == "Field");
     let last = parts.pop().unwrap_or(shell).with_children(fields);
     parts.extend(divided(last, MOST_FIELDS));
-    parts[0].children.extend(beside);
+    match beside.len() {
+        0 | 1 => parts[0].children.extend(beside),
+        _ => parts.extend(fitted(beside)),
+    }
     parts
 }
 
@@ -132,8 +135,8 @@ fn data_table(mut table: Element) -> Element {
     let kept = rows.take_while(fits).count() - 1;
     table.children.truncate(kept + 1);
     if kept < all {
-        let note = format!("{} {}", table.string("note"), cut_rows(kept, all));
-        table.set("note", note.trim());
+        let note = format!("{} {}", table.string("remark"), cut_rows(kept, all));
+        table.set("remark", note.trim());
     }
     table
 }

@@ -4,12 +4,13 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use super::readable::link;
 use crate::render::spans::{self, Span, Style};
 use crate::render::text::{WORD_JOINER, escape_mrkdwn, markdown_code};
 
 static MARKDOWN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"\[(?<label>[^\]\[\n]+)\]\((?<url>[^ \n()|]+)\)",
+        r"\[(?<label>[^\]\[\n]+)\]\((?<url>(?:[^ \n()]|\((?:[^ \n()]|\([^ \n()]*\))*\))+)\)",
         r"\*\*(?<bold>[^*\n]+)\*\*|~~(?<strike>[^~\n]+)~~",
     )
 });
@@ -68,7 +69,8 @@ pub fn mrkdwn(markdown: &str) -> String {
         Token::Text(text) => escape_mrkdwn(text),
         Token::Code(code) => format!("`{}`", escape_mrkdwn(code)),
         Token::Link { url, label } => {
-            format!("<{}|{}>", url.replace('&', "&amp;"), escape_mrkdwn(label))
+            let url = url.replace('&', "&amp;").replace('|', "%7C");
+            format!("<{url}|{}>", escape_mrkdwn(label))
         }
         Token::Bold(inner) => format!("*{}*", mrkdwn(inner)),
         Token::Italic(inner) => format!("_{}_", mrkdwn(inner)),
@@ -82,7 +84,7 @@ pub fn from_mrkdwn(text: &str) -> String {
     let convert = |token| match token {
         Token::Text(text) => unescaped(text),
         Token::Code(code) => format!("`{}`", unescaped(code)),
-        Token::Link { url, label } => format!("[{}]({})", unescaped(label), unescaped(url)),
+        Token::Link { url, label } => link(&unescaped(label), &unescaped(url)),
         Token::Bold(inner) => format!("**{}**", from_mrkdwn(inner)),
         Token::Italic(inner) => format!("_{}_", from_mrkdwn(inner)),
         Token::Strike(inner) => format!("~~{}~~", from_mrkdwn(inner)),
@@ -122,7 +124,7 @@ pub fn spans(markdown: &str, style: Style) -> Vec<Span> {
 
 pub fn from_span(Span { text, style, url }: Span) -> String {
     let mut markdown = match url {
-        Some(url) => format!("[{text}]({url})"),
+        Some(url) => link(&text, &url),
         None if style.code => markdown_code(&text),
         None => text,
     };

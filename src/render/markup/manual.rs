@@ -1,7 +1,6 @@
 //! The registry in words, for people and for the model.
 
 use super::registry::{self, COMPONENTS, Component, Kind, Rule};
-use crate::source::did_you_mean;
 
 /// Every component in one Markdown table.
 pub fn manual() -> String {
@@ -20,10 +19,9 @@ pub fn examples() -> impl Iterator<Item = (&'static str, String)> {
     blocks.map(|it| (it.name, format!("```pug\n{}\n```", it.example)))
 }
 
-/// One component and its parts. An error suggests a name.
-pub fn describe(name: &str) -> Result<String, String> {
-    let unknown = || did_you_mean(name, COMPONENTS.iter().map(|it| it.name));
-    let mut family = vec![registry::find(name).ok_or_else(unknown)?];
+/// One component and its parts.
+pub fn describe(name: &str) -> Option<String> {
+    let mut family = vec![registry::find(name)?];
     let mut lines = Vec::new();
     while let Some(component) = family.get(lines.len()).copied() {
         let Component { name, summary, .. } = component;
@@ -41,7 +39,7 @@ pub fn describe(name: &str) -> Result<String, String> {
     }
     let example = examples().find(|(known, _)| *known == name);
     lines.extend(example.map(|(_, example)| example));
-    Ok(lines.join("\n"))
+    Some(lines.join("\n"))
 }
 
 fn attributes(component: &Component) -> String {

@@ -25,7 +25,8 @@ pub use binding::Grid;
 pub use fences::Preview;
 pub use manual::{describe, examples, manual};
 pub use rewriting::{
-    Source, bound, first_lack, handles, only_bindable, unbound, with_each_text, with_images_from,
+    Source, bound, first_lack, handles, images, only_bindable, unbound, with_each_text,
+    with_images_from,
 };
 pub use slack::{Control, Live};
 pub use syntax::{Spelling, encoded};
@@ -217,5 +218,9 @@ fn shown(fence: &Fence<'_>) -> Vec<Shown> {
         }
     }
     all.extend(blocks(valid));
+    // React has a `Button` and a `Card` too, so this may be somebody's code.
+    if fence.spelling == Spelling::Jsx && all.iter().all(|it| matches!(it, Shown::Text(_))) {
+        return vec![Shown::Text(fence.written.to_owned())];
+    }
     all
 }

@@ -42,11 +42,15 @@ pub fn markdown(element: &Element) -> String {
         "Option" => vec![plain(&text)],
         "Select" => vec![string("placeholder"), each(&bullet, "\n")],
         "Poll" => vec![bold("question"), each(&bullet, "\n")],
-        "Table" => vec![rows(element), string("note")],
-        "DataTable" => vec![bold("caption"), rows(element), string("note")],
+        "Table" => vec![rows(element), plain(&element.notes())],
+        "DataTable" => vec![bold("caption"), rows(element), plain(&element.notes())],
         "DataVisualization" => {
             let chart = Chart::of(element).unwrap_or_default();
-            vec![bold("title"), numbers(chart), string("note")]
+            let title = match chart.y_label.as_str() {
+                "" => bold("title"),
+                unit => format!("{} ({})", bold("title"), plain(unit)),
+            };
+            vec![title, numbers(chart), plain(&element.notes())]
         }
         "Card" => {
             let image = element.get("image").as_str().map(|url| link("Image", url));
@@ -138,7 +142,7 @@ fn numbers(chart: Chart) -> String {
 fn trends(chart: Chart) -> String {
     let last = chart.categories.len() - 1;
     let span = format!("{} to {}", chart.categories[0], chart.categories[last]);
-    let header = [&chart.y_label, "min", "max", "last", &span];
+    let header = ["", "min", "max", "last", &span];
     let mut rows = vec![header.map(str::to_owned).to_vec()];
     for series in &chart.series {
         let (low, high) = (

@@ -69,6 +69,7 @@ const BLOCK: Component = Component {
 };
 const FROM: Rule = may("from", Exact(200));
 const NOTE: Rule = may("note", Label(500));
+const REMARK: Rule = may("remark", Label(500));
 const COLUMNS: Rule = may("columns", Texts);
 
 pub fn find(name: &str) -> Option<&'static Component> {
@@ -85,7 +86,7 @@ pub static COMPONENTS: &[Component] = &[
     },
     Component {
         name: "Section",
-        summary: "Text, fields in two columns, and at most one button, select or image beside them.",
+        summary: "Text, fields in two columns, and a button, select or image beside them. Several go below.",
         text: Some(may("", Prose)),
         children: &["Field", "Button", "Select", "Image"],
         example: "Section **api** is degraded\n  Field(label=\"Errors\") 4.2%\n  Field(label=\"p99\") 1.8 s",
@@ -168,7 +169,7 @@ pub static COMPONENTS: &[Component] = &[
     Component {
         name: "Table",
         summary: "Rows, of which the first is the header, or the `columns` of the result `from`.",
-        attributes: &[FROM, COLUMNS, NOTE],
+        attributes: &[FROM, COLUMNS, NOTE, REMARK],
         children: &["Row"],
         example: "Table\n  Row(cells=[\"Host\",\"Disk %\"])\n  Row(cells=[\"web-1\",91])\n  Row(cells=[\"web-2\",48])",
         ..BLOCK
@@ -182,6 +183,7 @@ pub static COMPONENTS: &[Component] = &[
             FROM,
             COLUMNS,
             NOTE,
+            REMARK,
         ],
         children: &["Row"],
         example: "DataTable(caption=\"Slow routes\" pageSize=10)\n  Row(cells=[\"Route\",\"p99\"])\n  Row(cells=[\"/search\",2.4])\n  Row(cells=[\"/login\",0.9])",
@@ -211,6 +213,7 @@ pub static COMPONENTS: &[Component] = &[
             may("y", Texts),
             may("by", Exact(200)),
             NOTE,
+            REMARK,
         ],
         children: &["Series", "AxisConfig", "Segment"],
         example: "DataVisualization(type=\"bar\" title=\"Errors by service\")\n  Series(name=\"api\" values=[12,30,7])\n  Series(name=\"web\" values=[3,5,4])\n  AxisConfig(categories=[\"Mon\",\"Tue\",\"Wed\"] xLabel=\"Day\" yLabel=\"Errors\")",

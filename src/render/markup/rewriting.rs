@@ -29,7 +29,10 @@ pub fn only_bindable(markdown: &str, mut source: Source<'_>) -> String {
         roots.retain(|root| {
             let mut is_filled = true;
             each_bindable(&mut root.clone(), |it| {
-                is_filled &= fill(it, &mut source).is_ok()
+                if let Err(cause) = fill(it, &mut source) {
+                    tracing::warn!("leaving out a `{}`: {cause}", it.name);
+                    is_filled = false;
+                }
             });
             is_filled
         });
@@ -120,6 +123,15 @@ fn with_each_bindable(markdown: &str, mut change: impl FnMut(&mut Element)) -> S
         }
         has_changed
     })
+}
+
+/// The addresses of its images.
+pub fn images(markdown: &str) -> Vec<String> {
+    let mut urls = Vec::new();
+    for mut root in fences::fences(markdown).flat_map(|it| it.parse().unwrap_or_default()) {
+        root.visit(&mut |it| urls.extend(["src", "image"].map(|name| it.string(name).to_owned())));
+    }
+    urls
 }
 
 /// Slack fetches an image unasked, so one at an address that may not be sent to becomes a link.

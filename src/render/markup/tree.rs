@@ -84,6 +84,12 @@ impl Element {
         self.get(name).as_str().unwrap_or_default()
     }
 
+    /// Its writer's `note`, and then Ishu's `remark` on its data.
+    pub fn notes(&self) -> String {
+        let both = [self.string("note"), self.string("remark")].join(" ");
+        both.trim().to_owned()
+    }
+
     pub fn list(&self, name: &str) -> &[Value] {
         self.get(name).as_array().map_or(&[], Vec::as_slice)
     }

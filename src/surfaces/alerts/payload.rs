@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::protocol::digest;
+use crate::protocol::short_digest;
 use crate::tools::compact::{cut, plain};
 
 const MOST_LABELS: usize = 50;
@@ -62,9 +62,7 @@ impl Alert {
     pub fn fingerprint(&self) -> String {
         let labels = self.labels.iter();
         let labels = labels.filter(|(name, _)| !(self.may_change_severity && *name == "severity"));
-        let mut hash = digest(labels.flat_map(|(name, value)| [name, value]));
-        hash.truncate(16);
-        hash
+        short_digest(labels.flat_map(|(name, value)| [name, value]))
     }
 
     pub fn add_link(&mut self, label: &str, address: &str) {

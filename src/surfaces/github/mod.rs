@@ -116,6 +116,10 @@ impl Surface for GithubSurface {
         Some(format!("{page}/issues/{}", at.number))
     }
 
+    fn can_answer_alone(&self) -> bool {
+        false
+    }
+
     fn can_ask(&self, _: &Request) -> bool {
         !self.is_single_run.load(Relaxed)
     }

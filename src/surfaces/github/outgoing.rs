@@ -1,9 +1,11 @@
 //! Answers and approval cards, as comments.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::GithubSurface;
 use crate::clients::github::{GithubError, MOST_BODY_BYTES, RepositoryClient, Thread};
 use crate::engine::Delivery;
-use crate::protocol::{Card, CardState, Event, File, Outgoing, Request};
+use crate::protocol::{Card, CardState, Event, File, Outgoing, Request, RequestId};
 use crate::render::{github_markdown, markdown_code, markup, reveal_invisible};
 
 impl GithubSurface {
@@ -13,12 +15,18 @@ impl GithubSurface {
             return Delivery::Rejected("its repository is no longer in the config".to_owned());
         };
         let (key, parts) = match &outgoing.event {
-            Event::Done { text, files, .. } => {
+            Event::Done {
+                text,
+                files,
+                thread,
+                ..
+            } => {
                 let files: String = files.iter().map(inline).collect();
-                (
-                    &outgoing.request.0,
-                    self.traced(outgoing, &format!("{text}{files}")),
-                )
+                let mut parts = answer(&format!("{text}{files}"));
+                if let Some(last) = parts.last_mut().filter(|_| thread.is_some()) {
+                    last.extend(self.trace_line(&outgoing.request));
+                }
+                (&outgoing.request.0, parts)
             }
             Event::Approval { card, .. } => (&outgoing.key, shown(card, &github.settings.handle.0)),
             _ => return Delivery::Delivered,
@@ -34,22 +42,14 @@ impl GithubSurface {
         }
     }
 
-    /// GitHub has no private reply, so the link leads to a page that needs a sign-in.
-    fn traced(&self, outgoing: &Outgoing, text: &str) -> Vec<String> {
-        let (mut parts, id) = (answer(text), &outgoing.request);
-        if let Some(url) = self.engine.setup().web.url()
-            && matches!(
-                outgoing.event,
-                Event::Done {
-                    thread: Some(_),
-                    ..
-                }
-            )
-            && let Some(last) = parts.last_mut()
-        {
-            *last += &format!("\n\n[View trace]({url}admin/trace?id={id})");
+    /// GitHub has no private reply, so a trace takes a sign-in, or the terminal.
+    fn trace_line(&self, turn: &RequestId) -> Option<String> {
+        match self.engine.setup().web.url() {
+            // The store ends with the job.
+            _ if self.is_single_run.load(Relaxed) => None,
+            Some(url) => Some(format!("\n\n[View trace]({url}admin/trace?id={turn})")),
+            None => Some(format!("\n\n<sub>View trace: `ishu trace {turn}`</sub>")),
         }
-        parts
     }
 
     pub(super) async fn is_answered(&self, request: &Request) -> Result<bool, GithubError> {

@@ -37,9 +37,9 @@ impl Slack {
             .pages(method, arguments, "messages", MOST_PAGES)
             .await?;
         // Every page of a thread begins with its parent, however old.
-        messages.retain(|message| moment(&message["ts"]) > oldest.map_or((0, 0), moment_of));
-        messages.sort_by_key(|message| moment(&message["ts"]));
-        messages.dedup_by_key(|message| moment(&message["ts"]));
+        messages.retain(|message| order(&message["ts"]) > oldest.map_or((0, 0), order_of));
+        messages.sort_by_key(|message| order(&message["ts"]));
+        messages.dedup_by_key(|message| order(&message["ts"]));
         Ok(messages)
     }
 
@@ -72,7 +72,7 @@ impl Slack {
             }
         };
         let is_news = |message: &Value| after.is_none() || !self.is_mine(message);
-        messages.retain(|message| moment(&message["ts"]) < moment_of(asked) && is_news(message));
+        messages.retain(|message| order(&message["ts"]) < order_of(asked) && is_news(message));
         let mut quoted = Vec::new();
         for (position, message) in messages.iter().enumerate() {
             let look_up = position == 0 || messages.len() - position <= NAMED;
@@ -143,11 +143,11 @@ async fn threads_to_catch_up(engine: &Engine, until: Timestamp) -> Vec<RecentThr
     threads.ok().flatten().unwrap_or_default()
 }
 
-fn moment(ts: &Value) -> (u64, u64) {
-    moment_of(text_of(ts))
+fn order(ts: &Value) -> (u64, u64) {
+    order_of(text_of(ts))
 }
 
-fn moment_of(ts: &str) -> (u64, u64) {
+fn order_of(ts: &str) -> (u64, u64) {
     let (seconds, serial) = ts.split_once('.').unwrap_or((ts, ""));
     (seconds.parse().unwrap_or(0), serial.parse().unwrap_or(0))
 }

@@ -81,13 +81,15 @@ impl Link {
         };
         // Dropping this retires the socket that it stands for.
         let mut open: Option<DropGuard> = None;
+        let mut may_have_missed = true;
         loop {
             // A live message would move its thread's mark past missed ones.
             let back = Timestamp::now();
             let (socket, counted) = match connect(&app, slack.settings().timeout.0).await {
                 Ok(connected) => connected,
+                // The old socket serves for as long as it lasts, which may not be until the next.
                 Err(error) => {
-                    open = None;
+                    may_have_missed = true;
                     self.back_off(&error, "app_token", &mut failures).await;
                     continue;
                 }
@@ -100,10 +102,8 @@ impl Link {
                 notices,
                 retire: CancellationToken::new(),
             };
-            if open
-                .replace(connection.retire.clone().drop_guard())
-                .is_none()
-            {
+            open = Some(connection.retire.clone().drop_guard());
+            if std::mem::take(&mut may_have_missed) {
                 tokio::spawn(slack.clone().catch_up(self.engine.clone(), back));
             }
             sockets.spawn(connection.serve(socket));
@@ -113,7 +113,7 @@ impl Link {
                 failures = 0;
             }
             if let Some(Notice::Lost(cause)) = notice {
-                open = None;
+                (open, may_have_missed) = (None, true);
                 self.back_off(&SlackError::Unknown(cause), "app_token", &mut failures)
                     .await;
             }

@@ -3,6 +3,7 @@
 mod action_tokens;
 mod assistant;
 mod card;
+mod channel;
 mod checkup;
 mod directory;
 mod files;
@@ -30,6 +31,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::watch;
@@ -39,7 +41,6 @@ pub use home::{Home, Line, Section};
 pub use http::{Posted, Signature};
 pub use incoming::Ack;
 pub use link::Link;
-pub use living::read_channel;
 pub use manifest::{creation_link, manifest, needed_scopes};
 pub use search::{SEARCH_SLACK, Search};
 pub use settings::{SlackId, SlackSettings};
@@ -274,4 +275,9 @@ impl Surface for Slack {
 /// Slack leaves out fields freely, and an absent one reads as empty.
 fn text_of(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
+}
+
+fn moment(ts: &str) -> Option<Timestamp> {
+    let seconds: f64 = ts.parse().ok()?;
+    Timestamp::from_microsecond((seconds * 1e6).round() as i64).ok()
 }

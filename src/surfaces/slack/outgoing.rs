@@ -12,7 +12,7 @@ use crate::clients::slack::SlackError;
 use crate::engine::Delivery;
 use crate::protocol::{Event, File, Outgoing};
 use crate::render::{SlackMessage, markup, slack_messages};
-use crate::store::Opened;
+use crate::store::{Extent, Opened};
 
 /// How far the clocks of Slack and this machine may differ.
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_hours(1);
@@ -118,7 +118,10 @@ impl Slack {
                 self.asker_of(&outgoing.request),
             ) {
                 // A command can come from a channel that Ishu cannot post in. Its asker is then told alone.
-                (Err(error), Some(user)) if error.is(&OUT_OF_REACH) => (None, Some(user)),
+                (Err(error), Some(user)) if error.is(&OUT_OF_REACH) => {
+                    Box::pin(self.keep_from_recall(outgoing)).await?;
+                    (None, Some(user))
+                }
                 (posted, _) => (posted?, None),
             },
         };
@@ -135,6 +138,16 @@ impl Slack {
             Box::pin(self.share(outgoing, &staged, place, look_first)).await?;
         }
         Ok(opened)
+    }
+
+    /// It was indexed as if its channel could hear it.
+    async fn keep_from_recall(&self, outgoing: &Outgoing) -> Result<(), SlackError> {
+        let Some(engine) = self.engine.upgrade() else {
+            return Ok(());
+        };
+        let turn = vec![(outgoing.request.clone(), Extent::Echoes)];
+        let erased = engine.store().erase(turn, Vec::new()).await;
+        erased.map_err(|error| SlackError::Later(Duration::ZERO, error.to_string()))
     }
 
     /// Gives the thread that the first part would begin.

@@ -3,12 +3,11 @@
 //! A result is given only if it is from this very channel, or it is public and the asker is a full
 //! member in a place that is known to have no outsiders.
 
-use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{NAME, Slack, reading, text_of};
+use super::{NAME, Slack, moment, reading, text_of};
 use crate::clients::slack::SlackError;
 use crate::protocol::{CallContext, Reach, Standing, ToolError};
 use crate::tools::compact::cut;
@@ -270,8 +269,7 @@ impl Slack {
 }
 
 fn line(ts: &Value, text: &str, link: &str) -> String {
-    let seconds = text_of(ts).split('.').next().and_then(|it| it.parse().ok());
-    let time = seconds.and_then(|seconds| Timestamp::from_second(seconds).ok());
+    let time = moment(text_of(ts));
     let time = time.map(|time| time.strftime("%F %R UTC | ").to_string());
     format!(
         "- {}{} {link}",

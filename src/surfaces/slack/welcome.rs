@@ -23,6 +23,8 @@ impl Slack {
     pub(super) async fn welcome(&self, engine: &Arc<Engine>, payload: &Value) -> Ack {
         let (event, settings) = (&payload["event"], self.settings());
         let channel = text_of(&event["channel"]).to_owned();
+        // It may have been out of sight until now.
+        self.directory.channels.forget(&channel);
         let listed = settings.allow.channels.as_ref();
         let is_wanted = event["user"] == self.me.user
             && !settings.welcome.trim().is_empty()

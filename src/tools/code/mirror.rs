@@ -7,13 +7,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
-use git2::{
-    AutotagOption, Commit, ErrorClass, ErrorCode, FetchOptions, FetchPrune, Oid, PushOptions,
-    Reference, RemoteRedirect, Repository,
-};
+use git2::{Commit, ErrorClass, ErrorCode, FetchPrune, Oid, Reference, Repository};
 
 use super::{pull_number, room};
-use crate::clients::git::{packs, proxy, with_token};
+use crate::clients::git::{fetch_options, packs, push, with_token};
 use crate::exec::create_private;
 use crate::protocol::{ToolError, digest};
 use crate::source::Secret;
@@ -183,14 +180,8 @@ impl<'a> Mirror<'a> {
             is_too_big.set(progress.received_bytes() as u64 > left);
             !is_too_big.get() && !self.place.context.stop.is_cancelled()
         });
-        let mut options = FetchOptions::new();
-        options
-            .prune(FetchPrune::On)
-            .download_tags(AutotagOption::None)
-            .update_fetchhead(false)
-            .follow_redirects(RemoteRedirect::None)
-            .proxy_options(proxy())
-            .remote_callbacks(callbacks);
+        let mut options = fetch_options(callbacks);
+        options.prune(FetchPrune::On);
         let fetched = self.remote()?.fetch(wanted, Some(&mut options), None);
         ensure!(!is_too_big.get(), self.too_big());
         Ok(fetched?)
@@ -198,20 +189,9 @@ impl<'a> Mirror<'a> {
 
     /// It never forces. A `git2::Error` leaves it open whether the branch has moved.
     pub fn push(&self, commit: Oid, branch: &str) -> anyhow::Result<()> {
-        let (reference, refusal) = (format!("refs/heads/{branch}"), Cell::new(None));
-        let mut callbacks = with_token(self.token);
-        callbacks.push_update_reference(|_, cause| {
-            refusal.set(cause.map(str::to_owned));
-            Ok(())
-        });
-        let mut options = PushOptions::new();
-        options
-            .follow_redirects(RemoteRedirect::None)
-            .proxy_options(proxy())
-            .remote_callbacks(callbacks);
-        let wanted = [format!("{commit}:{reference}")];
-        self.remote()?.push(&wanted, Some(&mut options))?;
-        if let Some(cause) = refusal.take() {
+        let reference = format!("refs/heads/{branch}");
+        let refspec = format!("{commit}:{reference}");
+        if let Some(cause) = push(self.remote()?, &refspec, with_token(self.token))? {
             bail!("GitHub refused the push: {cause}");
         }
         self.git.reference(&reference, commit, true, "")?;

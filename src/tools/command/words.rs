@@ -71,6 +71,10 @@ impl Words {
         };
         let params = settings.params.values();
         let choices = params.flat_map(|param| param.choices.iter().chain(&param.default));
+        let choices = choices.flat_map(|it| {
+            it.as_array()
+                .map_or(std::slice::from_ref(it), Vec::as_slice)
+        });
         Some(Self {
             program,
             groups,
@@ -176,9 +180,13 @@ fn is_code(earlier: &[String]) -> bool {
         let name = word.rsplit('/').next().unwrap_or_default();
         names.contains(&name.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.'))
     };
-    let takes_code = |option: &String| {
-        let is_short = !option.starts_with("--") && option.ends_with(['c', 'e']);
-        is_short || option == "--command" || option == "--eval"
+    // Past a script's name, `-p` is more likely a port.
+    let owner = earlier.iter().rfind(|word| !word.starts_with('-'));
+    let are_interpreters = owner.is_some_and(|word| is_one_of(INTERPRETERS, word));
+    let takes_code = |option: &String| match option.strip_prefix("--") {
+        Some(name) => ["command", "eval", "print"].contains(&name),
+        None if are_interpreters => option.contains(['c', 'e', 'E', 'p']),
+        None => option.contains('c') || option.ends_with('e'),
     };
     let mut options = earlier
         .iter()

@@ -65,20 +65,22 @@ impl Operation for Checks {
     /// Actions reports through check runs, and other services through statuses.
     async fn carry_out(self, place: &Place, _: &Action) -> Result<String, ToolError> {
         let revision = place.revision(self.r#ref.as_deref()).await?;
-        let mut reports = Vec::new();
+        let (mut reports, mut unread) = (Vec::new(), 0);
         for (endpoint, list) in [("check-runs", "check_runs"), ("status", "statuses")] {
             let path = format!("commits/{}/{endpoint}", component(&revision));
-            let mut read = 0;
+            let (mut read, mut total) = (0, 0);
             for page in 1..=10 {
                 let query = [("per_page", "100"), ("page", &page.to_string())];
                 let found: Value = place.repository.get(&path, &query).await?;
                 let checks = found[list].as_array().map_or(&[][..], Vec::as_slice);
                 reports.extend(checks.iter().map(report));
                 read += checks.len() as u64;
-                if checks.is_empty() || Some(read) >= found["total_count"].as_u64() {
+                total = found["total_count"].as_u64().unwrap_or(read);
+                if checks.is_empty() || read >= total {
                     break;
                 }
             }
+            unread += total.saturating_sub(read);
         }
         reports.sort_by_key(|(verdict, _)| *verdict);
         let count = |wanted| reports.iter().filter(|(it, _)| *it == wanted).count();
@@ -89,6 +91,9 @@ impl Operation for Checks {
         };
         if skipped > 0 {
             text += &format!(" Not counted: {skipped} skipped or neutral.");
+        }
+        if unread > 0 {
+            text += &format!(" There are {unread} more, which were not read.");
         }
         for (_, line) in &reports {
             text.extend(["\n", line.as_str()]);

@@ -34,7 +34,14 @@ impl Conversation {
         let mut comments = Vec::new();
         for path in lists {
             let listing = repository.list::<Comment>(&path, &[], MOST_PAGES, None);
-            for mut comment in listing.await?.items {
+            let listing = listing.await?;
+            if listing.has_more {
+                heading += &format!(
+                    "\nOnly the first {} of {path} were read.",
+                    listing.items.len()
+                );
+            }
+            for mut comment in listing.items {
                 let is_ishus =
                     is_marked(&comment.body) && repository.identity().await?.is(&comment.user);
                 comment.body = shown(&comment);

@@ -112,12 +112,15 @@ impl Github {
     fn visible(&self, context: &CallContext) -> Vec<&RepositoryClient> {
         let is_public = context.clearance.audience.reach == Reach::Outside;
         let only = asked_in(context).filter(|_| is_public);
-        let tier = Tiers::base_name(&context.clearance.tier);
-        let visible = self.repositories.iter().filter(|(repository, seers)| {
-            seers.as_ref().is_none_or(|seers| seers.contains(tier))
-                && only.is_none_or(|name| name == repository.name.as_str())
-        });
-        visible.map(|(repository, _)| repository).collect()
+        let all = self.repositories_of(Tiers::base_name(&context.clearance.tier));
+        all.filter(|it| only.is_none_or(|name| name == it.name.as_str()))
+            .collect()
+    }
+
+    pub fn repositories_of(&self, tier: &str) -> impl Iterator<Item = &RepositoryClient> {
+        let all = self.repositories.iter();
+        all.filter(move |(_, seers)| seers.as_ref().is_none_or(|seers| seers.contains(tier)))
+            .map(|(repository, _)| repository)
     }
 }
 

@@ -7,7 +7,7 @@ use minijinja::{Value, context};
 use reqwest::Response;
 
 use super::answer::{Answer, NOT_JSON, done};
-use super::exchange::{Exchange, check_origin, content_type, decode};
+use super::exchange::{Exchange, check_origin, content_type, decode, encoding_of};
 use super::paging::{Next, Paging};
 use super::request::Request;
 use super::{HttpTool, Plan};
@@ -63,9 +63,16 @@ impl<'a> Call<'a> {
             Ok((start, false)) if self.tool.wording.shows_everything() => {
                 check_is_text(&decode(&start, &content_type(&response)))?;
                 // The engine keeps the two ends in memory, and the rest behind a handle.
-                output.write(&start).await;
+                let mut decoder = encoding_of(&content_type(&response)).new_decoder();
+                let mut text_of = |bytes: &[u8]| {
+                    let room = decoder.max_utf8_buffer_length(bytes.len());
+                    let mut text = String::with_capacity(room.unwrap_or_default());
+                    let _ = decoder.decode_to_string(bytes, &mut text, false);
+                    text
+                };
+                output.write(text_of(&start).as_bytes()).await;
                 while let Some(piece) = self.exchange.next_piece(&mut response).await? {
-                    output.write(piece.as_ref()).await;
+                    output.write(text_of(piece.as_ref()).as_bytes()).await;
                 }
                 return Ok(String::new());
             }

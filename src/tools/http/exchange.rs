@@ -3,34 +3,19 @@
 use std::time::Duration;
 
 use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, LOCATION, RETRY_AFTER};
-use reqwest::{Client, ClientBuilder, Method, Response, StatusCode};
-use tokio::sync::OnceCell;
+use reqwest::{Method, Response, StatusCode};
 use tokio::time::Instant;
 use url::Url;
 
 use super::guard::{Guard, host_of};
 use super::request::Request;
-use crate::clients;
+use crate::clients::{self, shared_client};
 use crate::model::retry_after;
 use crate::protocol::{CallContext, Effect, ToolError};
 use crate::tools::compact::cut;
 
 const MOST_REDIRECTS: usize = 5;
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
-
-/// Built at the first call, since reading the system's certificates takes time and memory.
-pub async fn shared_client() -> Result<&'static Client, ToolError> {
-    static CLIENT: OnceCell<Client> = OnceCell::const_new();
-    CLIENT.get_or_try_init(|| build_client(|it| it)).await
-}
-
-pub async fn build_client(
-    adjust: impl FnOnce(ClientBuilder) -> ClientBuilder + Send + 'static,
-) -> Result<Client, ToolError> {
-    let built = tokio::task::spawn_blocking(|| adjust(clients::http_builder()).build()).await;
-    let built = built.map_err(ToolError::failed)?;
-    built.map_err(|error| ToolError::Failed(clients::cause(error)))
-}
 
 /// The terms of one call, which may make several requests.
 pub struct Exchange<'a> {
@@ -227,12 +212,16 @@ pub fn content_type(response: &Response) -> String {
     stated.unwrap_or_default().to_lowercase()
 }
 
-/// `label` is any text that may hold `charset=NAME`. A byte order mark outranks it.
+/// A byte order mark outranks the label.
 pub fn decode(bytes: &[u8], label: &str) -> String {
+    encoding_of(label).decode(bytes).0.into_owned()
+}
+
+/// `label` is any text that may hold `charset=NAME`.
+pub fn encoding_of(label: &str) -> &'static encoding_rs::Encoding {
     let name = label.split_once("charset=").map_or("", |(_, rest)| rest);
     let name = name.trim_start_matches(['"', '\'']);
     let name = name.split(['"', '\'', ';', ' ', '/', '>']).next();
     let encoding = name.and_then(|name| encoding_rs::Encoding::for_label(name.as_bytes()));
-    let (text, ..) = encoding.unwrap_or(encoding_rs::UTF_8).decode(bytes);
-    text.into_owned()
+    encoding.unwrap_or(encoding_rs::UTF_8)
 }

@@ -15,7 +15,7 @@ use tokio::sync::OnceCell;
 use url::{Host, Url};
 use wildmatch::WildMatch;
 
-use super::exchange::{build_client, shared_client};
+use crate::clients::{build_client, shared_client};
 use crate::protocol::ToolError;
 use crate::source::{Node, Problems, is_placeholder};
 use crate::tools::compact::cut;

@@ -258,7 +258,6 @@ async fn http_client() -> Result<reqwest::Client, Fault> {
             _ => attempt.stop(),
         }
     };
-    let builder = clients::http_builder().redirect(Policy::custom(within_origin));
-    let built = tokio::task::spawn_blocking(|| builder.build()).await;
-    built.map_err(Fault::last)?.map_err(Fault::last)
+    let built = clients::build_client(move |it| it.redirect(Policy::custom(within_origin)));
+    built.await.map_err(Fault::last)
 }

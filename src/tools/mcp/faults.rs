@@ -136,11 +136,14 @@ pub fn of_request(error: &ServiceError, launch: &Launch) -> String {
 
 pub fn of_call(error: ServiceError, launch: &Launch) -> ToolError {
     let was_turned_down = match &error {
-        // rmcp words the loss of a session in mid-call as if the server had answered.
-        ServiceError::McpError(error) => {
-            error.code != ErrorCode::INTERNAL_ERROR
-                || !error.message.to_lowercase().contains("session")
-        }
+        // After any other error, it may have done some of the work.
+        ServiceError::McpError(error) => [
+            ErrorCode::PARSE_ERROR,
+            ErrorCode::INVALID_REQUEST,
+            ErrorCode::METHOD_NOT_FOUND,
+            ErrorCode::INVALID_PARAMS,
+        ]
+        .contains(&error.code),
         ServiceError::TransportSend(sending) => match sending.error.downcast_ref() {
             Some(HttpError::Client(error)) if error.is_connect() => true,
             Some(error) => matches!(status_of(error), Some(400..500)),

@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use rmcp::model::{ErrorCode, SubscriptionFilter};
+use rmcp::model::{PaginatedRequestParams, Tool};
 use rmcp::{Peer, RoleClient, ServiceError};
 use tokio::time::{Instant, sleep, timeout};
 
@@ -113,16 +114,8 @@ async fn follow_tools(server: &Shared, peer: &Peer<RoleClient>) -> String {
 }
 
 async fn list(server: &Shared, peer: &Peer<RoleClient>, limit: Duration) -> Result<(), String> {
-    let listing = timeout(limit, peer.list_all_tools_with_max_pages(MOST_PAGES)).await;
-    let tools = match listing {
-        Ok(Ok(listed)) => listed.items,
-        Ok(Err(ServiceError::McpError(error))) if error.code == ErrorCode::METHOD_NOT_FOUND => {
-            Vec::new()
-        }
-        Ok(Err(error)) => {
-            let cause = faults::of_request(&error, &server.launch);
-            return Err(format!("cannot list its tools: {cause}"));
-        }
+    let tools = match timeout(limit, every_page(server, peer)).await {
+        Ok(listed) => listed.map_err(|cause| format!("cannot list its tools: {cause}"))?,
         Err(_) => {
             let limit = humantime::format_duration(limit);
             return Err(format!("it did not list its tools within {limit}"));
@@ -132,6 +125,32 @@ async fn list(server: &Shared, peer: &Peer<RoleClient>, limit: Duration) -> Resu
     let condition = &server.condition;
     condition.send_modify(|now| (now.tools, now.is_in_doubt) = (tools, false));
     Ok(())
+}
+
+async fn every_page(server: &Shared, peer: &Peer<RoleClient>) -> Result<Vec<Tool>, String> {
+    let (mut tools, mut cursor, mut bytes) = (Vec::new(), None, 0);
+    let most_mib = server.launch.message_mib;
+    for _ in 0..MOST_PAGES {
+        let wanted = PaginatedRequestParams::default().with_cursor(cursor);
+        let page = match peer.list_tools(Some(wanted)).await {
+            Err(ServiceError::McpError(error)) if error.code == ErrorCode::METHOD_NOT_FOUND => {
+                return Ok(Vec::new());
+            }
+            page => page.map_err(|error| faults::of_request(&error, &server.launch))?,
+        };
+        bytes += serde_json::to_vec(&page.tools).map_or(0, |json| json.len());
+        if bytes >> 20 >= most_mib as usize {
+            return Err(format!(
+                "they take over {most_mib} MiB (`limits.message_mib`)"
+            ));
+        }
+        tools.extend(page.tools);
+        cursor = page.next_cursor;
+        if cursor.is_none() {
+            return Ok(tools);
+        }
+    }
+    Err(format!("they take over {MOST_PAGES} pages"))
 }
 
 /// A server with no handshake announces changes only to those who have asked.

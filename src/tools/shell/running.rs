@@ -8,10 +8,10 @@ use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 
 use super::settings::ShellLimits;
+use crate::clients::shared_client;
 use crate::exec::proxy::{Proxy, Upstream, local_url};
 use crate::exec::{Ending, Lines, Running, Sandbox};
 use crate::protocol::{CallContext, Output, ToolError};
-use crate::tools::http::exchange::shared_client;
 
 pub struct Run {
     pub sandbox: Sandbox,

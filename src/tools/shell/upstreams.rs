@@ -7,10 +7,10 @@ use serde::Deserialize;
 
 use super::grants::is_word;
 use crate::clients;
+use crate::clients::shared_client;
 use crate::exec::proxy::{Route, Upstream};
 use crate::source::{HttpUrl, Node, Problems, Secret};
 use crate::tools::http::TIMEOUT;
-use crate::tools::http::exchange::shared_client;
 use crate::tools::http::request::authorization;
 
 /// A web service whose credential commands use and never see.

@@ -103,6 +103,9 @@ impl Page {
                 self.in_code_block = true;
             }
             "code" if !self.in_code_block => self.put("`"),
+            // Or `10<sup>3</sup>` would read as 103.
+            "sup" => self.put("^"),
+            "del" | "s" | "strike" => self.put("~~"),
             "img" => self.text(&attribute("alt").unwrap_or_default()),
             "a" if !self.in_code_block => {
                 self.end_link();
@@ -121,6 +124,7 @@ impl Page {
         }
         match name {
             "a" => self.end_link(),
+            "del" | "s" | "strike" => self.written += "~~",
             "code" if !self.in_code_block => self.written.push('`'),
             "pre" if self.in_code_block => {
                 self.written.truncate(self.written.trim_end().len());
@@ -228,6 +232,12 @@ mod tests {
             Run `go` & see [this page](https://site.example/docs/next).\n\nCafé\n\n\
             1. One\n  - Inner\n\n2. Two\n\n```\na\n  b\n```\n\nA | B\n1 | 2\n\nEnd";
         assert_eq!(convert(html), expected);
+    }
+
+    #[test]
+    fn figures_do_not_run_together() {
+        let html = "10<sup>3</sup> at <del>5</del><ins>6</ins>";
+        assert_eq!(convert(html), "10^3 at ~~5~~6");
     }
 
     #[test]

@@ -16,10 +16,11 @@ use url::Url;
 
 pub use markdown::markdown;
 
-use super::http::exchange::{Exchange, shared_client, unless_stopped};
+use super::http::exchange::{Exchange, unless_stopped};
 use super::http::guard::{Guard, host_of, parse_chosen};
 use super::http::{MAX_RESPONSE_BYTES, TIMEOUT, try_call};
 use super::{Materials, definition_of, parse_arguments, spec_for};
+use crate::clients::shared_client;
 use crate::protocol::{Action, CallContext, Effect, Output, Tool, ToolError, ToolSpec};
 use crate::source::{HttpUrl, Node, Period, Problems};
 

@@ -57,6 +57,16 @@ async fn errors_name_their_place_and_fail_the_command() {
             "[{\"type\": \"header\"}]",
             "a.json as markup:2:1: `Header` needs text",
         ),
+        (
+            "a.json",
+            r#"{"blocks": [], "attachments": [{"blocks": [{"type": "divider"}]}]}"#,
+            "cannot say `attachments`",
+        ),
+        (
+            "a.json",
+            r#"{"type": "section", "text": {"type": "mrkdwn", "text": "Ask <@U1>"}}"#,
+            "cannot say a mention",
+        ),
         ("a.json", "{\"blocks\": [", "a.json:1:12: this is not JSON"),
         (
             "a.json",

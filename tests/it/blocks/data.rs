@@ -67,6 +67,16 @@ fn columns_are_chosen_or_guessed() {
             "n: Jan 01=1 Jan 02=2",
         ),
         (
+            "x=\"day\" by=\"at\"",
+            "at | day | n\nde | 2027-01-02 | 2\nfr | 2027-01-01 | 1\nfr | 2027-01-02 | 3",
+            "de: 2027-01-01=0 2027-01-02=2; fr: 2027-01-01=1 2027-01-02=3",
+        ),
+        (
+            "",
+            "at | n\n2027-01-03 11:00:00 | 2\n2027-01-03 09:00:00 | 1",
+            "n: 2027-01-03 09:00:00=1 2027-01-03 11:00:00=2",
+        ),
+        (
             "y=\"m\"",
             long,
             "T cannot be shown: there is no data in `r`, since it has no column `m`, only day, job, n.",
@@ -106,12 +116,15 @@ fn a_summary_of_series_is_plotted_over_time() {
 #[test]
 fn what_the_tool_said_of_a_cut_is_kept_and_cells_stay_text() {
     let result = "a | b\n<!here> \")\\n Image | ```\n[Only the first 1 rows are shown.]";
-    let sent = bound("Table(from=\"r\" columns=[\"b\", \"a\"])", result);
+    let sent = bound(
+        "Table(from=\"r\" columns=[\"b\", \"a\"] note=\"Staging.\")",
+        result,
+    );
     assert_eq!(sent[0]["rows"][1][0]["text"], "```");
     assert_eq!(sent[0]["rows"][1][1]["text"], "<!here> \")\\n Image");
     assert_eq!(
         sent[1]["elements"][0]["text"],
-        "Only the first 1 rows are shown."
+        "Staging. Only the first 1 rows are shown."
     );
 }
 

@@ -196,3 +196,56 @@ fn a_table_shows_a_number_as_it_was_written() {
         written
     );
 }
+
+#[test]
+fn react_code_that_shares_a_name_stays_code() {
+    for code in [
+        "<Container><Row><Col md={6}>Left</Col></Row></Container>",
+        "<Button variant=\"contained\" disabled>Save</Button>",
+    ] {
+        let fence = markup::fenced(code);
+        assert_eq!(blocks(&fence), [json!({"type": "markdown", "text": fence})]);
+    }
+}
+
+#[test]
+fn text_is_read_as_people_write_it() {
+    let cases = [
+        ("<b>a</b> &mdash; <code>b</code>", "*a* — `b`"),
+        ("Gives `Vec<String>`", "Gives `Vec&lt;String&gt;`"),
+        ("a ` b</Section><Section>c ` d", "a ` b"),
+        (
+            "[p](https://p.test/?q=sum(rate(up[5m]))|x)",
+            "<https://p.test/?q=sum(rate(up[5m]))%7Cx|p>",
+        ),
+    ];
+    for (written, sent) in cases {
+        for opening in ["jsx\n<!-- a -->", "JSX\n// a", "jsx title=\"a\""] {
+            let document = format!("```{opening}\n<Section>{written}</Section>\n```");
+            assert_eq!(blocks(&document)[0]["text"]["text"], sent, "{document}");
+        }
+    }
+}
+
+#[test]
+fn buttons_with_no_room_beside_a_section_go_below_it() {
+    let sent = blocks_of("Section Which?\n  Button One\n  Button Two");
+    assert_eq!(kinds(&sent), ["section", "actions"]);
+    assert_eq!(sent[1]["elements"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn bars_for_the_hours_of_a_day_keep_the_last_and_text_keeps_the_unit() {
+    let chart = |labels: Vec<String>| {
+        let values: Vec<usize> = (0..24).map(|at| if at == 22 { 90 } else { 1 }).collect();
+        markup::fenced(&format!(
+            "DataVisualization(type=\"bar\" title=\"Wait\")\n  Series(name=\"a\" values={values:?})\n  AxisConfig(categories={labels:?} yLabel=\"ms\")"
+        ))
+    };
+    let hours = chart((0..24).map(|at| ((at + 9) % 24).to_string()).collect());
+    let ports = chart((0..24).map(|at| (8000 + 7 * at).to_string()).collect());
+
+    assert_eq!(markup::pictures(&hours).len(), 1);
+    assert_has(note(&blocks(&ports)), "Only the first 20 of 24");
+    assert_has(&markup::readable(&ports), "**Wait** (ms)");
+}

@@ -42,7 +42,7 @@ fn valid_markup() -> impl Strategy<Value = String> {
     let plain = words(AWKWARD.to_vec());
     let prose = words([&AWKWARD[..], &STYLED].concat());
     let quoted = plain.clone().prop_map(|text| json!(text).to_string());
-    let parts = (0..12, plain, prose.clone(), prose, quoted, -999..999);
+    let parts = (0..13, plain, prose.clone(), prose, quoted, -999..999);
     let element = parts.prop_map(|(kind, plain, one, two, quoted, whole)| {
         let part = f64::from(whole) / 8.0;
         let rows = format!("  Row(cells=[{quoted},\"b\"])\n  Row(cells=[{whole},{part}])");
@@ -58,6 +58,7 @@ fn valid_markup() -> impl Strategy<Value = String> {
             8 => format!("DataVisualization(type=\"area\" title={quoted})\n  Series(name={quoted} values=[{whole},{part}])\n  AxisConfig(categories=[{quoted},\"z\"])"),
             9 => format!("Carousel\n  Card(title={quoted}) {one}"),
             10 => format!("Container(title={quoted} collapsed)\n  Section {two}"),
+            11 => format!("DataVisualization(type=\"pie\" title={quoted})\n  Segment(label={quoted} value=2)\n  Segment(label=\"z\" value=0.5)"),
             _ => format!("Poll(question={quoted})\n  Option {plain}\n  Option z"),
         }
     });

@@ -127,3 +127,25 @@ async fn a_command_with_no_chart_refreshes_for_those_who_can_run_every_step() {
     assert_eq!(bot.slack.calls("chat.update").len(), 1);
     bot.finish().await;
 }
+
+#[tokio::test]
+async fn a_question_or_a_chart_with_no_data_does_not_replace_the_message() {
+    let mut bot = Scenario::start(json!({})).await;
+    let message = answer_to(&mut bot, MEMBER, "<Divider />").await;
+
+    for (reply, said) in [
+        (Answer::text("Which line do you mean?"), "Which line"),
+        (
+            showing("Table(from=\"nowhere\")"),
+            "left the message as it is",
+        ),
+    ] {
+        bot.model.script(move |_| reply.clone());
+        let values = json!({"text": markup::fenced("Divider"), "instruction": "change it"});
+        edit(&bot, &message, values).await;
+        assert_has(&whispered(&mut bot, MEMBER).await, said);
+    }
+
+    assert!(bot.slack.calls("chat.update").is_empty());
+    bot.finish().await;
+}

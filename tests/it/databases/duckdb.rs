@@ -142,3 +142,18 @@ async fn a_result_of_100_mb_takes_little_memory() {
         "at 1 MiB",
     );
 }
+
+#[tokio::test]
+async fn a_result_is_whole_up_to_a_thousand_rows_and_a_mebibyte() {
+    let (_folder, bot) = with(BOTH);
+    let rows = async |count: u64, width: u32| {
+        let sql = format!(
+            "SELECT range AS n, repeat(range % 10 || '', {width}) AS text FROM range({count})"
+        );
+        bot.call("duckdb_query", json!({"sql": sql, "limit": 1000}))
+            .await
+    };
+    let full = rows(1000, 1000).await;
+    assert!(full.contains("\n999 | 999") && !full.contains("Only the first"));
+    assert_has(&rows(1 << 40, 1).await, "Only the first 1000 rows");
+}

@@ -251,3 +251,76 @@ async fn with_a_public_address_a_reply_links_to_a_trace_that_needs_a_sign_in() {
     assert_has(&team.bot.cli(&["trace", id]).await.text(), "re: one");
     team.finish().await;
 }
+
+#[tokio::test]
+async fn with_no_public_address_a_reply_names_the_command_that_shows_its_trace() {
+    let mut team = Team::start(Mode::Webhook, PRIVATE).await;
+    let issue = team
+        .github
+        .open_issue(PRIVATE, OWNER, "Bug", "It is broken");
+
+    let reply = team.ask(&issue, OWNER, "@ishu one").await;
+
+    let (_, rest) = reply.split_once("View trace: `ishu trace ").unwrap();
+    let (id, _) = rest.split_once('`').unwrap();
+    assert_has(&team.bot.cli(&["trace", id]).await.text(), "re: @ishu one");
+    team.finish().await;
+}
+
+#[tokio::test]
+async fn markup_becomes_markdown_in_which_its_text_stays_text() {
+    const ANSWER: &str = r#"Errors rose.
+
+```jsx
+<Header>Since Monday</Header>
+<DataVisualization type="bar" title="Errors by service">
+  <Series name="api | @octocat <b>">
+    <SeriesRow label="Mon" value={12} />
+    <SeriesRow label="Tue" value={30} />
+  </Series>
+</DataVisualization>
+```
+
+```jsx
+<App title="not ours" />
+```"#;
+    let mut team = Team::start(Mode::Webhook, PRIVATE).await;
+    team.bot.model.script(|_| Answer::text(ANSWER));
+    let issue = team
+        .github
+        .open_issue(PRIVATE, OWNER, "Bug", "It is broken");
+
+    let reply = team.ask(&issue, OWNER, "@ishu how many?").await;
+
+    for part in [
+        "Errors rose.",
+        "Since Monday",
+        "| Mon | 12 |",
+        "| Tue | 30 |",
+    ] {
+        assert_has(&reply, part);
+    }
+    assert_has(&reply, "```jsx\n<App title=\"not ours\" />\n```");
+    for part in ["SeriesRow", "api | ", " @octocat", " <b>"] {
+        assert_lacks(&reply, part);
+    }
+    team.finish().await;
+}
+
+#[tokio::test]
+async fn a_command_for_its_asker_alone_is_refused() {
+    let adjust = |bot: &mut crate::support::scenario::Scenario| {
+        let command = "---\nanswer: private\nreply: The walrus is down\n---\n";
+        std::fs::write(bot.path("starter/commands/peek.md"), command).unwrap();
+    };
+    let mut team = Team::start_with(Mode::Webhook, PRIVATE, adjust).await;
+    let issue = team
+        .github
+        .open_issue(PRIVATE, OWNER, "Bug", "It is broken");
+
+    let reply = team.ask(&issue, OWNER, "@ishu /peek").await;
+
+    assert_has(&reply, "answers its asker alone");
+    assert_lacks(&reply, "walrus");
+    team.finish().await;
+}

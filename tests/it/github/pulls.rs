@@ -87,7 +87,7 @@ async fn what_changed_after_the_preview_or_is_too_big_is_not_pushed() {
     write(&bot, "extra", "slipped in").await;
     assert_has(&bot.run(&action).await, "changed after the call was judged");
 
-    write(&bot, "extra", &"long\n".repeat(300)).await;
+    write(&bot, "extra", &"long\n".repeat(300_000)).await;
     assert_has(
         &bot.call("open_pr", proposal()).await,
         "`github.change_kib`",

@@ -1,5 +1,6 @@
 //! From a commit on a real git server to a running config, and from chat back to a commit.
 
+mod network;
 mod proposals;
 mod remotes;
 mod switching;

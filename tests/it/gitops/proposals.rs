@@ -66,11 +66,19 @@ async fn a_request_becomes_a_pull_request_and_its_thread_hears_when_it_is_live()
     .await;
     bot.kill_and_restart().await;
 
+    // A reviewer rewords it, so only the merge tells that it is the same change.
+    let reworded = schedule.replace("wiki", "docs");
     github.commit(
         REPOSITORY,
-        "main",
-        &[("ops/schedules/monday.yaml", schedule)],
+        branch,
+        &[("ops/schedules/monday.yaml", &reworded)],
     );
+    let remote = github.git(REPOSITORY, &["rev-parse", "--absolute-git-dir"]);
+    let subject = format!("Merge pull request #{} from acme/{branch}", pull["number"]);
+    let merge = format!(
+        "git clone -q {remote} merging; cd merging; git merge -q -m '{subject}' origin/{branch}; git push -q"
+    );
+    shell(&bot.path(""), &merge).await;
 
     let note = bot.next_message().await;
     assert_has(&note.visible_text(), "This is live now");
@@ -151,6 +159,7 @@ async fn for_a_directory_a_host_comes_back_as_a_patch_that_keeps_the_comments() 
         );
         assert_has(&bot.next_message().await.visible_text(), "This is live now");
     }
+    assert_has(&bot.ask(ADMIN, "again").await, "There is no host `web-3`");
     bot.finish().await;
 }
 
@@ -171,5 +180,20 @@ async fn an_approved_card_proposes_the_rule_that_would_let_just_that_run() {
     assert_has(&bot.next_message().await.visible_text(), "This is live now");
     assert_has(&bot.ask(ADMIN, "$ uname -s").await, "Linux");
     assert_has(&bot.ask(ADMIN, "$ uname -s -r").await, "Approval needed");
+    bot.finish().await;
+}
+
+#[tokio::test]
+async fn the_replay_counts_an_approved_call_once_and_no_command_of_ishus_own() {
+    let mut bot = with_shell(json!({}), "").await;
+    bot.slack.mention(ADMIN, GENERAL, None, "$ uname -s");
+    let card = bot.next_message().await;
+    approve(&mut bot, &card).await;
+    bot.ask(ADMIN, "/help").await;
+
+    bot.push(&[("policies/main.kdl", "allow \"uname\"")]).await;
+
+    let plan = bot.cli(&["plan", "HEAD~", "--config", "config"]).await;
+    assert_has(&plan.text(), "1 of last month's 1 calls");
     bot.finish().await;
 }

@@ -1,6 +1,9 @@
 //! Real git servers over HTTP and SSH, and what can go wrong with them.
 
+use aws_lc_rs::hmac;
+
 use super::*;
+use crate::support::program::Ran;
 use crate::support::sshd::Sshd;
 
 #[tokio::test]
@@ -118,7 +121,7 @@ async fn a_force_push_a_deleted_branch_and_a_damaged_clone_take_nothing_down() {
     let is_missing = async || {
         bot.status().await["unreachable"]
             .to_string()
-            .contains("no branch, tag or commit `live`")
+            .contains("no branch or tag `live`")
     };
     bot.until_async("status says why", is_missing).await;
     assert_eq!(bot.ask(MEMBER, "hello").await, "ok");
@@ -203,6 +206,11 @@ async fn over_ssh_only_the_pinned_host_key_will_do() {
     assert_eq!(sshd.logins(), 0);
 
     bot.set_variable("ISHU_GIT_HOST_KEY", sshd.host_key());
+    let mut from_file = bot.command(&["check"]);
+    from_file.env_remove("ISHU_GIT_SSH_KEY");
+    Ran::of(from_file.env("ISHU_GIT_SSH_KEY_FILE", bot.path("key")))
+        .await
+        .text();
     bot.launch().await;
 
     bot.push(&[RUNBOOK]).await;
@@ -277,6 +285,29 @@ async fn a_webhook_or_a_command_pulls_now_and_reads_secret_files_again() {
         ],
         [401, 200]
     );
+    bot.finish().await;
+}
+
+#[tokio::test]
+async fn a_slip_in_the_env_file_does_not_bring_back_an_earlier_secret() {
+    let mut bot =
+        Scenario::prepare(json!({"git": {"interval": "1h", "hook_token": "${HOOK}"}})).await;
+    std::fs::write(bot.path(".env"), "HOOK=first-token").unwrap();
+    bot.launch().await;
+    std::fs::write(bot.path(".env"), "HOOK=second-token").unwrap();
+    bot.cli(&["reload"]).await.text();
+
+    std::fs::write(bot.path(".env"), "HOOK=second-token\nOTHER=two words").unwrap();
+    assert_has(&bot.ask(ADMIN, "/reload").await, "cannot read this line");
+
+    // As GitHub signs a push.
+    for (secret, status) in [("first-token", 401), ("second-token", 200)] {
+        let key = hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes());
+        let signature = format!("sha256={}", hex::encode(hmac::sign(&key, b"{}")));
+        let push = bot.http.post(bot.url("/hooks/sync")).body("{}");
+        let answer = push.header("x-hub-signature-256", signature).send().await;
+        assert_eq!(answer.unwrap().status(), status);
+    }
     bot.finish().await;
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use tokio::process::Command;
 
 use super::*;
+use crate::support::fake_model::Role;
 use crate::support::memory::{descriptors, memory_kib};
 use crate::support::sshd::free_port;
 
@@ -58,6 +59,29 @@ async fn a_switch_drops_no_turn() {
 
     assert_eq!(bot.next_message().await.visible_text(), "old");
     assert_eq!(bot.ask(MEMBER, "and now").await, "new");
+    bot.finish().await;
+}
+
+#[tokio::test]
+async fn a_right_that_is_revoked_ends_in_a_running_turn() {
+    let mut bot = Scenario::start(json!({})).await;
+    bot.push(&[RUNBOOK]).await;
+    bot.model.script(|request| match request.last() {
+        (Role::Tool, result) => Answer::text(result),
+        _ => Answer::call("runbook_search", json!({"query": "disk"})).after(Duration::from_secs(5)),
+    });
+    bot.slack.mention(MEMBER, GENERAL, None, "slowly");
+    bot.until("the model is asked", || bot.model.requests().len() == 1)
+        .await;
+
+    bot.reconfigure(json!({"tiers": {"basic": {"tools": []}}}))
+        .await;
+
+    let answer = bot.next_message().await.visible_text();
+    assert!(
+        answer.contains("runbook_search") && !answer.contains("Vacuum"),
+        "{answer}"
+    );
     bot.finish().await;
 }
 
@@ -153,10 +177,14 @@ async fn a_thousand_switches_under_load_lose_no_message_and_grow_nothing() {
         let commit = bot
             .repository
             .commit(&[("prompts/system.md", &format!("Round {round}"))]);
-        if round % 5 == 0 {
-            assert_eq!(bot.ask(MEMBER, "hello").await, "ok");
+        let askers = if round % 10 == 0 { 4 } else { 0 };
+        for _ in 0..askers {
+            bot.slack.mention(MEMBER, GENERAL, None, "hello");
         }
         bot.until_logged(&format!("running {commit}")).await;
+        for _ in 0..askers {
+            assert_eq!(bot.next_message().await.visible_text(), "ok");
+        }
         if round == 200 {
             warm = held(&bot);
         }
@@ -185,6 +213,24 @@ async fn a_full_disk_delays_a_switch_and_takes_nothing_down() {
         .commit(&[("runbooks/big.md", &"word ".repeat(400_000))]);
     bot.until_logged("cannot switch config").await;
     bot.until_ready(false).await;
+    drop(filler);
+
+    bot.until_applied(&commit).await;
+    assert_eq!(bot.ask(MEMBER, "hello").await, "ok");
+    bot.finish().await;
+}
+
+#[tokio::test]
+async fn a_full_disk_delays_a_fetch_and_takes_nothing_down() {
+    let (mut bot, github) = on_github(json!({}), "").await;
+    let disk = bot.use_small_disk(16).await;
+    bot.launch().await;
+    let filler = crate::support::scenario::fill(&disk);
+
+    let mut random = fastrand::Rng::with_seed(1);
+    let noise: String = (0..2_000_000).map(|_| random.alphanumeric()).collect();
+    let commit = github.commit(REPOSITORY, "main", &[("runbooks/big.md", &noise)]);
+    bot.until_logged("cannot pull").await;
     drop(filler);
 
     bot.until_applied(&commit).await;

@@ -142,3 +142,12 @@ async fn what_a_finished_command_left_in_the_background_runs_on() {
     fs::write(site.one.path("go"), "").unwrap();
     until("it runs", || site.one.path("ran").exists()).await;
 }
+
+#[tokio::test]
+async fn what_goes_on_printing_in_the_background_does_not_hold_the_call() {
+    let site = Site::start().await;
+    let command =
+        "cd; (for i in $(seq 600); do echo tick; sleep 0.1; done; touch ended) & echo started";
+    assert!(site.exec("web", command).await.contains("started\n"));
+    assert!(!site.one.path("ended").exists());
+}

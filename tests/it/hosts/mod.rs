@@ -134,6 +134,15 @@ async fn output_of_several_hosts_is_bounded_and_the_command_still_finishes() {
 }
 
 #[tokio::test]
+async fn one_host_may_print_128_mib() {
+    let site = Site::start().await;
+    let print = |size| format!("yes {} | head -c {size}", "a".repeat(1023));
+    assert_eq!(site.exec("web", &print("128M")).await.len(), 128 << 20);
+    let cut = site.exec("web", &print("512M")).await;
+    assert!(cut.len() < 129 << 20 && cut.ends_with("[Output past 128 MiB was dropped.]\n"));
+}
+
+#[tokio::test]
 async fn a_changed_or_missing_host_key_stops_the_call() {
     let mut site = Site::start().await;
     assert_eq!(site.exec("web", "true").await, "");

@@ -179,3 +179,13 @@ async fn an_answer_is_read_in_its_own_encoding_and_errors_are_short() {
         "[failed] The answer was cut off after 2s",
     );
 }
+
+#[tokio::test]
+async fn an_answer_keeps_its_charset_past_the_size_that_is_held() {
+    let latin = [("content-type", "text/plain; charset=iso-8859-1")];
+    let server = WebServer::start(move |_| text(200, &latin, b"caf\xe9 ".repeat(100))).await;
+    assert_eq!(
+        call("max_response_bytes: 100", &server).await,
+        "café ".repeat(100)
+    );
+}

@@ -232,5 +232,37 @@ async fn a_hundred_megabytes_take_little_memory_on_each_transport_and_less_can_b
             "{result}"
         );
     }
+    let just_below = call(&mut bot, &tools[0], json!({"megabytes": 15})).await;
+    assert_has(&just_below, "[Cut: ");
+    bot.finish().await;
+}
+
+#[tokio::test]
+async fn a_list_of_tools_is_bounded_in_pages_and_in_bytes() {
+    let servers = json!({
+        "full": scripted(json!({"MORE": 4990, "WORDS": 1})),
+        "long": scripted(json!({"MORE": 100_000, "WORDS": 1})),
+        "wide": scripted(json!({"MORE": 1000, "WORDS": 10_000})),
+    });
+    let bot = start(servers, "").await;
+
+    until_status(&bot, "full", true, "5000 tools").await;
+    until_status(&bot, "long", false, "over 100 pages").await;
+    until_status(&bot, "wide", false, "over 16 MiB").await;
+}
+
+#[tokio::test]
+async fn only_an_error_in_the_request_shows_that_nothing_was_done() {
+    let mut bot = start(json!({"s": scripted(json!({}))}), ALLOW_ALL).await;
+    for (code, said) in [
+        (-32602, "did not do it"),
+        (-32603, "may or may not"),
+        (-32000, "may or may not"),
+    ] {
+        assert_has(
+            &call(&mut bot, "mcp_s_echo", json!({"error": code})).await,
+            said,
+        );
+    }
     bot.finish().await;
 }

@@ -127,3 +127,18 @@ async fn a_schema_that_a_model_api_would_refuse_is_served_by_the_index_alone() {
     assert_eq!(result, "odd_name got {}");
     bot.finish().await;
 }
+
+#[tokio::test]
+async fn up_to_forty_tools_and_32_kilobytes_are_offered_whole() {
+    let mut bot = start(json!({}), "").await;
+    for (more, words, count) in [(30, 20, 40), (31, 20, 2), (1, 3300, 11), (1, 3600, 2)] {
+        let server = scripted(json!({"MORE": more, "WORDS": words}));
+        bot.reconfigure(json!({"mcp": {"s": server}})).await;
+        assert_eq!(
+            offered(&mut bot, ADMIN).await.len(),
+            count,
+            "{more} {words}"
+        );
+    }
+    bot.finish().await;
+}

@@ -13,6 +13,7 @@ from typing import Any
 Json = dict[str, Any]
 MODE = os.environ.get("MODE", "")
 PAGE = 50
+WORDS = int(os.environ.get("WORDS", "20"))
 NAMES = "echo crash hang sleep big learn read write connect surroundings"
 
 
@@ -37,7 +38,7 @@ def send(message: Json) -> None:
 tools = {name: tool(name) for name in NAMES.split()}
 for number in range(int(os.environ.get("MORE", "0"))):
     name = f"get_report_number_{number}"
-    fields = {f"field_{number}": {"type": "string", "description": "A field. " * 20}}
+    fields = {f"field_{number}": {"type": "string", "description": "A field. " * WORDS}}
     tools[name] = tool(name, f"Reports on topic{number}.", {"properties": fields})
 if "DESCRIPTION" in os.environ:
     told = os.environ["DESCRIPTION"]
@@ -82,6 +83,8 @@ def answer(method: str, params: Json) -> Json | None:
             note(f"call {params['name']}")
             if params["name"] == "hang":
                 return None
+            if "error" in params["arguments"]:
+                return {"error": {"code": params["arguments"]["error"], "message": "It broke"}}
             try:
                 text, failed = call(params["name"], params["arguments"]), False
             except OSError as error:

@@ -175,7 +175,9 @@ async fn only_whole_words_that_were_said_are_matched() {
     let question = "la société, le café, который, eris’s _moon_, 数据库db很慢";
     assert_has(&ask(&mut bot, ADMIN, GENERAL, question).await.seen, "pluto");
 
-    for words in ["pluto", "answered", "scripted", "été", "caf", "кот"] {
+    for words in [
+        "pluto", "answered", "scripted", "été", "caf", "кот", "UTC", "admin",
+    ] {
         let told = command(&mut bot, ADMIN, GENERAL, &format!("forget {words}")).await;
         assert_has(&told, "Nothing that you may");
     }

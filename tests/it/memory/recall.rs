@@ -257,3 +257,64 @@ async fn an_alert_is_reminded_of_what_was_said_about_it_before() {
     assert_has(&seen, &format!("{GENERAL}/p{}", notice.ts.replace('.', "")));
     bot.finish().await;
 }
+
+#[tokio::test]
+async fn a_channel_that_has_vanished_is_neither_shown_by_forget_nor_crowds_out_the_rest() {
+    let mut bot = start(json!({})).await;
+    command(
+        &mut bot,
+        MEMBER,
+        GENERAL,
+        "remember a long note on a walrus, of many other words",
+    )
+    .await;
+    for day in [
+        "monday",
+        "tuesday",
+        "friday",
+        "sunday",
+        "easter",
+        "christmas",
+    ] {
+        ask(&mut bot, MEMBER, OPS, &format!("walrus walrus {day}")).await;
+    }
+    command(&mut bot, MEMBER, OPS, "remember the penguin leaves").await;
+    bot.slack.hide(OPS);
+    bot.kill_and_restart().await;
+
+    let told = command(&mut bot, OTHER_MEMBER, GENERAL, "forget penguin").await;
+    let seen = ask(&mut bot, OTHER_MEMBER, GENERAL, "walrus").await.seen;
+
+    assert_has(&told, "Nothing that you may");
+    assert!(
+        seen.contains("long note") && !seen.contains("easter"),
+        "{seen}"
+    );
+}
+
+#[tokio::test]
+async fn a_question_about_a_message_recalls_by_that_message() {
+    let mut bot = start(json!({})).await;
+    command(
+        &mut bot,
+        MEMBER,
+        GENERAL,
+        "remember kafka lag ends with a restart of the mirror",
+    )
+    .await;
+    let mut shortcut_on = async |text| {
+        let message = bot.slack.say(ADMIN, GENERAL, None, text);
+        bot.slack.shortcut(MEMBER, GENERAL, &message, "ask_ishu");
+        bot.next_message().await;
+        bot.model.requests().pop().unwrap().raw
+    };
+    shortcut_on("the printer's certificate has lapsed").await;
+
+    let seen = shortcut_on("kafka lag again").await;
+    assert!(seen.contains("mirror") && !seen.contains("Noted"), "{seen}");
+
+    let alert = bot.slack.say(OTHER_BOT, GENERAL, None, "kafka lag is high");
+    let below = ask_in(&mut bot, MEMBER, GENERAL, Some(&alert), "what is this?").await;
+    assert_has(&below.seen, "mirror");
+    bot.finish().await;
+}

@@ -108,7 +108,7 @@ async fn no_call_survives_running_out_of_tokens() {
 }
 
 #[tokio::test]
-async fn an_endless_reply_is_refused_by_name() {
+async fn a_reply_past_its_limit_is_refused_by_name() {
     let (fake, chain) = serve("openai-chat", json!({"max_response_mib": 1})).await;
     script(&fake, [Answer::text("x".repeat(1 << 20))]);
     assert_has(&failure(&chain).await, "over 1 MiB (`max_response_mib`)");

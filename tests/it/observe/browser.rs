@@ -90,6 +90,7 @@ async fn markup_in_any_field_stays_text_on_every_page() {
         assert_stays_text(&browser, usize::from(!is_own_text)).await;
     }
     assert_has(&browser.text().await, "Not now </pre>");
+    assert_has(&browser.text().await, "admin </pre>");
 
     browser.open(&team.bot.url("/admin/audit")).await;
     browser.fill("actor", MARKUP).await;

@@ -55,6 +55,7 @@ impl Team {
         }))
         .await;
         bot.push_config(patch);
+        bot.slack.end_names_with(extra);
         bot.model.script(move |request| {
             let (role, said) = request.last();
             // What is recalled comes first, and ends at an empty line.

@@ -250,3 +250,44 @@ async fn a_restored_store_spoils_neither_fuller_exports_nor_another_ishus_backup
     bot.push_config(json!({"backup": {"folder": bot.path("theirs")}}));
     assert_has(&bot.cli(&["backup"]).await.err, "did not come from");
 }
+
+#[tokio::test]
+async fn a_disk_that_is_mounted_late_keeps_its_backups() {
+    let mut bot = Scenario::prepare(json!({})).await;
+    bot.push_config(json!({"backup": {"folder": bot.path("vault"), "keep": 1}}));
+    let work_and_back_up = async || {
+        bot.cli(&["ask", "hello"]).await.text();
+        bot.cli(&["backup"]).await.text();
+    };
+    work_and_back_up().await;
+    let real = bot.path("vault/ishu-20200101T000000Z.redb.gz");
+    std::fs::rename(&files_in(&bot, "vault")[0], &real).unwrap();
+    std::fs::rename(bot.path("vault"), bot.path("unmounted")).unwrap();
+    std::fs::remove_dir_all(bot.path("state")).unwrap();
+    work_and_back_up().await;
+
+    std::fs::remove_dir_all(bot.path("vault")).unwrap();
+    std::fs::rename(bot.path("unmounted"), bot.path("vault")).unwrap();
+
+    assert_has(&bot.cli(&["backup"]).await.err, "did not come from");
+    assert_eq!(files_in(&bot, "vault"), [real]);
+}
+
+#[tokio::test]
+async fn a_damaged_store_names_its_remedy_and_a_restore_ends_sign_in_links() {
+    let mut bot = Scenario::start(json!({})).await;
+    let link = bot.cli(&["admin", "link"]).await.text();
+    let path = link.trim().replace(&bot.url(""), "");
+    bot.cli(&["backup"]).await.text();
+    bot.kill().await;
+    std::fs::write(bot.path("state/ishu.redb"), "damaged ".repeat(1000)).unwrap();
+
+    assert_has(&bot.cli(&["run"]).await.err, "`ishu restore` puts");
+    bot.cli(&["restore"]).await.text();
+    bot.launch().await;
+
+    let answer = bot.http.get(bot.url(&path)).send().await.unwrap();
+    assert_eq!(answer.url().path(), "/admin/sign-in");
+    assert_eq!(answer.status(), 401);
+    bot.finish().await;
+}

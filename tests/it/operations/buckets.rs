@@ -5,8 +5,9 @@ use std::process::Command;
 use axum::response::IntoResponse;
 
 use super::*;
+use crate::support::program::program;
 use crate::support::real_sources::Service;
-use crate::support::web_server::WebServer;
+use crate::support::web_server::{WebServer, text};
 
 const KEY: &str = "key-of-the-test";
 const SECRET: &str = "secret-of-the-test";
@@ -161,4 +162,78 @@ async fn a_download_follows_a_redirect_without_the_credential() {
     let ran = bot.cli(&["restore", "s3://ops/copy.gz"]).await;
 
     assert_has(&ran.text(), "Restored s3://ops/copy.gz");
+}
+
+#[tokio::test]
+async fn exports_can_be_read_back_from_the_bucket() {
+    let minio = minio().await;
+    let mut bot = with_bucket(&minio.url).await;
+    bot.push_config(json!({"backup": {"export": ["answers", "traces", "audit"]}}));
+    bot.launch().await;
+    begin_thread(&mut bot, "the walrus is down").await;
+    bot.cli(&["backup"]).await.text();
+
+    let from = format!("s3://{BUCKET}/exports");
+    let copy = ["--endpoint-url", &minio.url, "s3", "sync", &from, "copy"];
+    let mut aws = program("/usr/bin/aws", &bot.path(""), &copy);
+    aws.envs([
+        ("AWS_ACCESS_KEY_ID", KEY),
+        ("AWS_SECRET_ACCESS_KEY", SECRET),
+    ]);
+    aws.env("AWS_DEFAULT_REGION", "us-east-1");
+    Ran::of(aws.env("AWS_EC2_METADATA_DISABLED", "true"))
+        .await
+        .text();
+
+    let read = |kind: &str| -> String {
+        let files = std::fs::read_dir(bot.path("copy").join(kind)).unwrap();
+        let texts = files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap());
+        texts.collect()
+    };
+    assert_has(&read("answers"), "re: the walrus is down");
+    assert_has(&read("traces"), "re: the walrus is down");
+    let applied = bot.status().await["applied"].to_string();
+    assert_has(&read("audit"), &applied);
+    bot.finish().await;
+}
+
+#[tokio::test]
+async fn a_named_object_is_not_replaced_nor_sent_elsewhere_when_the_config_is_broken() {
+    let (minio, elsewhere) = (
+        minio().await,
+        WebServer::start(|_| text(200, &[], "")).await,
+    );
+    let mut bot = with_bucket(&minio.url).await;
+    bot.set_variable("AWS_ENDPOINT_URL", &elsewhere.url);
+    bot.set_variable("AWS_REGION", "us-east-1");
+    bot.set_variable("AWS_ACCESS_KEY_ID", KEY);
+    bot.set_variable("AWS_SECRET_ACCESS_KEY", SECRET);
+    bot.cli(&["ask", "hello"]).await.text();
+    let named = ["backup", "s3://ops/copy.gz"];
+    bot.cli(&named).await.text();
+
+    assert_has(&bot.cli(&named).await.err, "is there already");
+    let broken = Ran::of(bot.command(&named).env_remove("BUCKET_SECRET")).await;
+
+    assert_has(&broken.err, "`BUCKET_SECRET` is not set");
+    assert!(elsewhere.seen().is_empty());
+}
+
+#[tokio::test]
+async fn a_listing_with_no_end_or_of_no_size_is_refused() {
+    const MORE: &str = "<IsTruncated>true</IsTruncated>";
+    let next = format!("{MORE}<NextContinuationToken>a</NextContinuationToken>");
+    for (listing, cause) in [
+        (MORE.to_owned(), "breaks off"),
+        (next, "over 100 pages"),
+        (" ".repeat(80 << 20), "past the limit of 8 MiB"),
+        (
+            "<IsTruncated>false</IsTruncated>".to_owned() + &" ".repeat((8 << 20) - 100),
+            "has no backup",
+        ),
+    ] {
+        let service = WebServer::start(move |_| text(200, &[], listing.clone())).await;
+        let bot = with_bucket(&service.url).await;
+        assert_has(&bot.cli(&["restore"]).await.err, cause);
+    }
 }

@@ -147,3 +147,47 @@ async fn a_huge_plan_still_fits_in_a_comment() {
     assert!(markdown.len() < 65_000, "{}", markdown.len());
     assert_has(&markdown, "more; `ishu plan` lists them");
 }
+
+#[tokio::test]
+async fn a_promotion_names_the_hosts_repositories_and_credentials_that_come_with_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let root = folder.path();
+    let settings = "version: 1
+tiers:
+  basic: {members: [slack:everyone]}
+  privileged: {extends: basic, members: [slack:U0000000001], tools: ['*']}
+hosts: {db-1: {address: db-1.internal, host_key: '${DB_KEY}'}}
+github: {token: '${GITHUB_TOKEN}', repositories: [{repository: acme/pay}]}
+tools:
+  bash: {kind: shell, grants: {privileged: {programs: {psql: {variables: {PGPASSWORD: '${PGPASSWORD}'}}}}}}
+";
+    Repository::create(root).commit(&[("ops/ishu.yaml", settings)]);
+    let promoted = settings.replace("U0000000001", "U0000000001, slack:U0000000002");
+    std::fs::write(root.join("ops/ishu.yaml"), promoted).unwrap();
+
+    let plan = run(root, &["plan", "main", "--subfolder", "ops", "--json"])
+        .await
+        .text();
+
+    for right in ["host db-1", "repository acme/pay", "PGPASSWORD in bash"] {
+        assert_has(&plan, right);
+    }
+}
+
+#[tokio::test]
+async fn init_and_annotations_follow_the_subfolder() {
+    let folder = tempfile::tempdir().unwrap();
+    run(folder.path(), &["init", "--subfolder", "ops"])
+        .await
+        .text();
+    std::fs::write(
+        folder.path().join("ops/prompts/alert.md"),
+        "{{ alrt.text }}",
+    )
+    .unwrap();
+
+    let check = run(folder.path(), &["check", "--github", "--subfolder", "ops"]).await;
+
+    assert_has(&check.out, "file=ops/prompts/alert.md,line=1,col=4");
+    assert_has(&check.out, "did you mean `alert`");
+}

@@ -171,6 +171,7 @@ fn allow_has_to_cover_every_host_and_deny_only_one() {
     assert_eq!(on("ssh web-1 reboot", &[lab]), Ask);
     assert_eq!(on("halt", &[lab]), Ask);
     assert_eq!(on("halt", &[lab, prod]), Deny);
+    assert_eq!(on("halt", &[("web-2", "Prod")]), Deny);
     assert_eq!(on("ssh ops@web-1.internal halt", &[lab]), Deny);
 }
 

@@ -185,3 +185,18 @@ async fn a_mask_is_never_written_back() {
     }
     assert_eq!(bot.read("env").await, "KEY=real\n");
 }
+
+#[tokio::test]
+async fn a_list_and_an_edit_have_their_limits() {
+    let bot = shell("{}");
+    let make = "mkdir full more; touch full/{1..1000} more/{1..20000}; truncate -s 1G huge
+        (echo old; yes | head -c 16777000) > big";
+    assert_eq!(bot.bash(make).await, "");
+    let list = async |path| bot.call("bash_list_files", json!({"path": path})).await;
+
+    assert_eq!(list("full").await.lines().count(), 1000);
+    assert_has(&list("more").await, "Only the first 1000");
+    bot.edit("big", "old", "new").await;
+    assert_eq!(bot.bash("head -n 1 big").await, "new\n");
+    assert_has(&bot.edit("huge", "old", "new").await, "limited to 16 MiB");
+}

@@ -110,7 +110,13 @@ async fn memory_is_counted_over_all_processes() {
 async fn processes_are_counted_at_one_time() {
     let bot = shell("limits: {processes: 20}");
     assert_eq!(bot.bash("for i in {1..100}; do /bin/true; done").await, "");
-    let result = bot.bash("for i in {1..40}; do sleep 60 & done; wait").await;
+    assert_eq!(
+        bot.bash("for i in {1..17}; do sleep 1 & done; wait").await,
+        ""
+    );
+    let result = bot
+        .bash("for i in {1..1000}; do sleep 60 & done; wait")
+        .await;
     assert_has(&result, "more than 20 processes (`limits.processes`)");
 }
 
@@ -125,7 +131,8 @@ async fn endless_output_is_cut_between_lines() {
 #[tokio::test]
 async fn a_file_stops_growing_at_its_limit() {
     let bot = shell("limits: {file_mib: 1}");
-    let result = bot.bash("head -c 3M /dev/zero > big; wc -c < big").await;
+    assert_eq!(bot.bash("head -c 1M /dev/zero > full").await, "");
+    let result = bot.bash("head -c 100G /dev/zero > big; wc -c < big").await;
     assert_has(&result, "File size limit exceeded");
     assert!(result.ends_with("\n1048576\n"), "{result}");
 }

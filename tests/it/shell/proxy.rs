@@ -288,3 +288,25 @@ fn a_mistake_in_an_upstream_is_named() {
         assert_has(&compile(&tools, &[]).err().unwrap(), expected);
     }
 }
+
+#[tokio::test]
+async fn its_limits_hold_just_below_and_far_above() {
+    let server = WebServer::start(|seen| text(200, &[], format!("{}\n", seen.body.len()))).await;
+    let bot = shell_for(&server, "", "");
+    let long = |bytes| format!("curl -sS $API_URL/open/{}", "a".repeat(bytes));
+    let post = |size| format!("yes | head -c {size} | curl -sS $API_URL/search -X POST -T -");
+    let many = "curl -s -o /dev/null -w '%{http_code}\\n' $API_URL/open/[1-1500] | uniq -c | xargs";
+    let at_once = "curl -s -Z --parallel-immediate --parallel-max 200 -H 'Connection: close' $API_URL/open/[1-200] | wc -l";
+    for (command, expected) in [
+        (post("4M"), "4194304\n"),
+        (long(8000), "0\n"),
+        (long(30_000), "8192"),
+        (many.to_owned(), "1000 200 500 429\n"),
+        (at_once.to_owned(), "200\n"),
+    ] {
+        assert_has(&bot.bash(&command).await, expected);
+    }
+    // The refusal may be lost when the proxy hangs up, but nothing is passed on.
+    bot.bash(&post("100G")).await;
+    assert_eq!(server.seen().len(), 1202);
+}

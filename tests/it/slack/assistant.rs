@@ -148,6 +148,11 @@ async fn where_ishu_is_not_a_member_the_shortcut_is_answered_privately() {
     let answer = bot.next_message().await;
     assert_eq!(answer.ephemeral_to.unwrap(), MEMBER);
     assert_has(&bot.model.requests()[0].last().1, "the build is red");
+    bot.slack.slash(ADMIN, GENERAL, "/ishu", "memory");
+    assert_has(
+        &bot.next_message().await.visible_text(),
+        "I remember nothing",
+    );
 
     bot.slack.click(MEMBER, UNJOINED, &answer.ts, "👎");
     let offer = bot.next_message().await;

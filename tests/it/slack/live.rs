@@ -5,11 +5,13 @@ use std::time::Duration;
 use ishu::render::markup;
 
 use super::*;
+use crate::support::program::{Ran, program};
 
 /// A bot that shows progress at once, and whose model says `text` and then waits in a command
 /// until `release` is called.
 async fn slow_bot(text: &str) -> Scenario {
     let mut bot = start(json!({"slack": {"stream_after": "1ms"}})).await;
+    bot.push_config(json!({"tools": {"bash": {"kind": "shell", "timeout": "10m"}}}));
     give_shell(&mut bot, "allow tool=\"bash\"").await;
     let first = waiting_for(&bot, "go").saying(text);
     bot.model.script(move |request| match request.last().0 {
@@ -136,6 +138,43 @@ async fn a_stream_that_slack_closes_in_mid_turn_is_followed_by_another() {
     ends_with(bot, &thread, "The whole answer.").await;
 }
 
+/// Restarts Ishu on a clock that is ahead by what the file `clock` says.
+async fn use_fake_clock(bot: &mut Scenario) {
+    let mut asking = program(
+        "faketime",
+        &bot.path(""),
+        &["now", "printenv", "LD_PRELOAD"],
+    );
+    bot.set_variable("LD_PRELOAD", Ran::of(&mut asking).await.text().trim());
+    bot.set_variable("FAKETIME_TIMESTAMP_FILE", bot.path("clock").display());
+    bot.set_variable("FAKETIME_NO_CACHE", 1);
+    std::fs::write(bot.path("clock"), "+0").unwrap();
+    bot.kill_and_restart().await;
+}
+
+#[tokio::test]
+async fn after_four_minutes_a_stream_hands_its_running_task_to_the_next() {
+    let mut bot = slow_bot("Looking").await;
+    use_fake_clock(&mut bot).await;
+    let thread = ask_until_the_task_shows(&bot).await;
+
+    std::fs::write(bot.path("later"), "+241").unwrap();
+    std::fs::rename(bot.path("later"), bot.path("clock")).unwrap();
+    bot.until("it goes on", || bot.slack.streams().len() == 2)
+        .await;
+
+    let streams = bot.slack.streams();
+    assert_eq!(
+        streams[0].tasks,
+        [["1", "bash (goes on below)", "complete"]]
+    );
+    assert!(streams[0].ended.is_some());
+    assert_eq!(streams[1].tasks, [["1", "bash", "in_progress"]]);
+    assert_eq!(bot.slack.status(&thread).unwrap(), "processing");
+    release(&bot);
+    ends_with(bot, &thread, "The whole answer.").await;
+}
+
 #[tokio::test]
 async fn markup_is_never_streamed_and_a_full_message_of_it_keeps_every_button() {
     let full = |word: &str| markup::fenced(&format!("Header {word}\n").repeat(46));
@@ -231,9 +270,10 @@ async fn a_crash_leaves_no_stream_behind() {
 async fn a_turn_that_waits_for_approval_is_suspended_until_it_ends() {
     let mut bot = start(json!({"slack": {"stream_after": "1ms"}})).await;
     give_shell(&mut bot, "").await;
-    bot.model.script(|request| match request.last().0 {
-        Role::Tool => Answer::text("Done."),
-        _ => Answer::call("bash", json!({"command": "true"})).after(Duration::from_millis(200)),
+    bot.model.script(|request| match request.messages.len() {
+        4.. => Answer::text("Done."),
+        1 => Answer::call("runbook_search", json!({"query": "a"})),
+        _ => Answer::call("bash", json!({"command": "true"})).after(Duration::from_secs(1)),
     });
     let thread = bot.slack.mention(ADMIN, GENERAL, None, "do it");
     let card = bot.next_message().await;
@@ -245,6 +285,7 @@ async fn a_turn_that_waits_for_approval_is_suspended_until_it_ends() {
     .await;
     bot.reconfigure(json!({"slack": {"stream_after": "1h"}}))
         .await;
+    assert_eq!(bot.slack.status(&thread).unwrap(), "suspended");
 
     bot.slack.click(ADMIN, GENERAL, &card.ts, "Approve");
 

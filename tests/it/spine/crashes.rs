@@ -153,3 +153,25 @@ async fn a_turn_that_was_running_at_three_crashes_is_dropped() {
     );
     bot.finish().await;
 }
+
+#[tokio::test]
+async fn a_write_in_flight_is_reported_even_if_the_turn_cannot_go_on() {
+    let mut bot = with_shell(json!({}), ALLOW_SHELL).await;
+    let question = format!("{}; sleep 600", leave_a_mark(&bot));
+    let thread = bot.slack.mention(ADMIN, GENERAL, None, &question);
+    bot.until("it writes", || marks(&bot) == 1).await;
+    bot.kill().await;
+    for _ in 0..3 {
+        bot.slack.fault("users.info", Fault::Status(503));
+    }
+    bot.launch().await;
+
+    let answer = bot.next_message().await.visible_text();
+
+    assert_has(&answer, "Please try again");
+    assert_has(&answer, "may or may not have taken effect");
+    bot.slack
+        .say(ADMIN, GENERAL, Some(&thread), &leave_a_mark(&bot));
+    assert_eq!(bot.next_message().await.buttons(), ["Approve", "Deny"]);
+    bot.finish().await;
+}

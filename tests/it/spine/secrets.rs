@@ -88,3 +88,21 @@ async fn a_secret_is_masked_as_other_languages_write_json() {
     }
     bot.finish().await;
 }
+
+#[tokio::test]
+async fn a_secret_is_masked_in_the_list_of_tools_and_a_switch_is_no_secret() {
+    let params = json!({"key": {"type": "string", "default": "${OPENAI_API_KEY}"}});
+    let tool = json!({"kind": "http", "url": "${MODEL_BASE_URL}/{{ key }}", "params": params});
+    let command = json!({"description": "Uses ${OPENAI_API_KEY}", "tool": true, "steps": {"a": {"tool": "look"}}});
+    let patch = json!({"tools": {"look": tool}, "commands": {"peek": command}, "memory": {"enabled": "${ON}"}});
+    let mut bot = Scenario::prepare(patch).await;
+    bot.set_variable("ON", "true");
+    bot.launch().await;
+
+    bot.ask(ADMIN, "is that true").await;
+
+    let sent = &bot.model.requests()[0].raw;
+    assert_eq!(sent.matches("[masked:OPENAI_API_KEY]").count(), 2, "{sent}");
+    assert_has(sent, "is that true");
+    bot.finish().await;
+}

@@ -129,3 +129,18 @@ async fn sigterm_lets_a_running_turn_finish() {
     assert_eq!(bot.next_message().await.visible_text(), "late");
     bot.finish().await;
 }
+
+#[tokio::test]
+async fn the_old_socket_serves_while_a_refresh_fails() {
+    let mut bot = Scenario::start(json!({})).await;
+    bot.slack
+        .fault("apps.connections.open", Fault::RateLimit(600));
+
+    bot.slack.request_refresh();
+    bot.until_logged("connecting again").await;
+
+    bot.slack.slash(MEMBER, GENERAL, "/ishu", "whoami");
+    assert_has(&bot.next_message().await.visible_text(), MEMBER);
+    assert_eq!(bot.slack.connections(), 1);
+    bot.finish().await;
+}

@@ -38,7 +38,7 @@ impl WebServer {
         let all = seen.clone();
         let routes = Router::new().fallback(async move |request: Request| {
             let (head, body) = request.into_parts();
-            let body = axum::body::to_bytes(body, 1 << 20).await.unwrap();
+            let body = axum::body::to_bytes(body, 8 << 20).await.unwrap();
             let seen = Seen {
                 method: head.method.to_string(),
                 target: head.uri.to_string(),

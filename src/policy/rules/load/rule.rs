@@ -129,7 +129,7 @@ fn set(rule: &mut Rule, field: &Field) -> Result<(), String> {
     match field.name {
         "tool" => scope.tools.add(&field.list()?),
         "tier" => scope.tiers.add(&field.list()?),
-        "hosts" => scope.hosts.add(&field.list()?),
+        "hosts" => scope.hosts.add(&field.list()?.to_lowercase()),
         "channel" => scope.channels.add(&field.list()?),
         "reads" => subjects.reads.add(&field.list()?),
         "searches" => subjects.searches.add(&field.list()?),

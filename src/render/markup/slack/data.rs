@@ -78,10 +78,10 @@ pub fn table(element: &Element) -> Vec<Piece> {
             table.push_cell(span.into_iter().collect());
         }
     }
-    let (mut pieces, remark) = (table.pieces(), element.string("note"));
-    if let Some(block) = note(remark) {
-        let plain = remark.to_owned();
-        pieces.push(piece(vec![block], plain.clone(), plain, remark.len()));
+    let (mut pieces, remark) = (table.pieces(), element.notes());
+    if let Some(block) = note(&remark) {
+        let weight = remark.len();
+        pieces.push(piece(vec![block], remark.clone(), remark, weight));
     }
     pieces
 }

@@ -56,7 +56,7 @@ impl<'a> Builder<'a> {
             "Poll" => self.poll(element),
             _ => vec![self.block(element)],
         };
-        blocks.extend(note(element.string("note")));
+        blocks.extend(note(&element.notes()));
         let weight = match element.name.as_str() {
             // Only a few of its points are sent.
             "DataVisualization" => fit::weight(element).min(4000),

@@ -5,13 +5,16 @@ use serde_json::Value;
 use super::controls::{BALLOT, POLL, SPEECH, TALLY};
 use crate::render::markup::inline;
 use crate::render::markup::tree::{Element, cell};
-use crate::render::spans::{Span, Style};
+use crate::render::spans::{self, Span, Style};
 
 type Read<Found> = Result<Found, String>;
 
 pub fn elements(blocks: &[Value]) -> Read<Vec<Element>> {
     let mut found: Vec<Element> = Vec::new();
     for block in blocks {
+        if let Some(lost) = unsayable(block) {
+            return Err(format!("markup cannot say {lost}"));
+        }
         let id = string(&block["block_id"]);
         if id.starts_with(POLL) {
             let question = found.pop_if(|last| last.name == "Section");
@@ -23,6 +26,20 @@ pub fn elements(blocks: &[Value]) -> Read<Vec<Element>> {
         }
     }
     Ok(found)
+}
+
+fn unsayable(value: &Value) -> Option<&'static str> {
+    let has_token = |text: &str| ["<@", "<#", "<!"].iter().any(|it| text.contains(it));
+    match value {
+        Value::Array(items) => items.iter().find_map(unsayable),
+        Value::Object(_) if value["type"] == "mrkdwn" => {
+            has_token(string(&value["text"])).then_some("a mention, a channel or a date")
+        }
+        Value::Object(fields) if fields.contains_key("attachments") => Some("`attachments`"),
+        Value::Object(fields) if fields.keys().any(|key| key.ends_with("icon")) => Some("an icon"),
+        Value::Object(fields) => fields.values().find_map(unsayable),
+        _ => None,
+    }
 }
 
 fn element(block: &Value) -> Read<Element> {
@@ -67,8 +84,8 @@ fn element(block: &Value) -> Read<Element> {
         "card" => {
             let texts = [markdown(&block["body"]), markdown(&block["subtext"])];
             Element::new("Card")
-                .with("title", text("title"))
-                .with("subtitle", text("subtitle"))
+                .with("title", words(&block["title"]))
+                .with("subtitle", words(&block["subtitle"]))
                 .with("image", string(&block["hero_image"]["image_url"]))
                 .with("banner", block["hero_image"]["slack_file"].is_object())
                 .with_text(texts.join("\n").trim())
@@ -77,7 +94,7 @@ fn element(block: &Value) -> Read<Element> {
         "carousel" => Element::new("Carousel").with_children(each(&block["elements"], element)?),
         "container" => Element::new("Container")
             .with("title", text("title"))
-            .with("collapsed", block["default_collapsed"] == true)
+            .with("collapsed", block["is_collapsible"] == true)
             .with_children(elements(items(&block["child_blocks"]))?),
         _ => return unsupported(block),
     })
@@ -115,7 +132,7 @@ fn row(row: &Value) -> Read<Element> {
         Some(text) => Ok(cell(text)),
         None if found["type"] == "rich_text" => {
             let parts = each(&found["elements"], |part| each(&part["elements"], span))?;
-            Ok(cell(&crate::render::spans::plain(&parts.concat())))
+            Ok(cell(&spans::plain(&parts.concat())))
         }
         None => unsupported(found),
     };
@@ -199,6 +216,14 @@ fn markdown(text: &Value) -> String {
     match string(&text["type"]) {
         "mrkdwn" => inline::from_mrkdwn(string(&text["text"])),
         _ => string(&text["text"]).to_owned(),
+    }
+}
+
+/// Without its styles.
+fn words(text: &Value) -> String {
+    match string(&text["type"]) {
+        "mrkdwn" => spans::plain(&inline::spans(&markdown(text), Style::default())),
+        _ => markdown(text),
     }
 }
 

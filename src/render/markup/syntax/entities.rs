@@ -1,12 +1,20 @@
 //! Character references, which stand for any character in text and strings of either spelling.
 
-const NAMED: [(&str, char); 6] = [
+const NAMED: [(&str, char); 14] = [
     ("amp", '&'),
     ("lt", '<'),
     ("gt", '>'),
     ("quot", '"'),
     ("apos", '\''),
     ("nbsp", '\u{a0}'),
+    ("mdash", '—'),
+    ("ndash", '–'),
+    ("hellip", '…'),
+    ("middot", '·'),
+    ("bull", '•'),
+    ("times", '×'),
+    ("larr", '←'),
+    ("rarr", '→'),
 ];
 const LONGEST: usize = "#x10ffff;".len();
 

@@ -4,7 +4,14 @@ use super::scanner::Scanner;
 use super::{entities, text_of};
 use crate::render::markup::tree::{Element, Fault, shown};
 
-const LINE_BREAKS: [&str; 3] = ["<br>", "<br/>", "<br />"];
+/// HTML that people write in text, and the Markdown for it.
+const HTML: [(&[&str], &str); 4] = [
+    (&["<br>", "<br/>", "<br />"], "\n"),
+    (&["<b>", "</b>", "<strong>", "</strong>"], "**"),
+    (&["<i>", "</i>", "<em>", "</em>"], "_"),
+    (&["<code>", "</code>"], "`"),
+];
+const COMMENTS: [(&str, &str); 2] = [("{/*", "*/}"), ("<!--", "-->")];
 
 pub fn root<'a>(scanner: &mut Scanner<'a>) -> &'a str {
     skip_between_roots(scanner);
@@ -27,16 +34,21 @@ pub fn parse(scanner: &mut Scanner<'_>) -> Result<Vec<Element>, Fault> {
 
 fn skip_between_roots(scanner: &mut Scanner<'_>) {
     scanner.skip_space();
-    while scanner.eat("<>") || scanner.eat("</>") || comment(scanner) {
+    let line_comment = |scanner: &mut Scanner<'_>| {
+        scanner.rest().starts_with("//") && !scanner.take_while(|it| it != '\n').is_empty()
+    };
+    while scanner.eat("<>") || scanner.eat("</>") || comment(scanner) || line_comment(scanner) {
         scanner.skip_space();
     }
 }
 
 /// One that is never closed runs to the end.
 fn comment(scanner: &mut Scanner<'_>) -> bool {
-    let is_comment = scanner.eat("{/*");
-    while is_comment && !scanner.eat("*/}") && scanner.next().is_some() {}
-    is_comment
+    let Some((_, end)) = COMMENTS.iter().find(|(start, _)| scanner.eat(start)) else {
+        return false;
+    };
+    while !scanner.eat(end) && scanner.next().is_some() {}
+    true
 }
 
 fn element(scanner: &mut Scanner<'_>, depth: usize) -> Result<Element, Fault> {
@@ -50,15 +62,15 @@ fn element(scanner: &mut Scanner<'_>, depth: usize) -> Result<Element, Fault> {
     }
     let mut written = String::new();
     loop {
-        written += scanner.take_while(|it| it != '<' && it != '{');
+        written += scanner.take_while(|it| !matches!(it, '<' | '{' | '`'));
         if opens(scanner, "</") {
             close(scanner, &element.name)?;
             element.text = text_of(&written);
             return Ok(element);
         } else if opens(scanner, "<") {
             element.children.push(self::element(scanner, depth + 1)?);
-        } else if LINE_BREAKS.iter().any(|tag| scanner.eat(tag)) {
-            written.push('\n');
+        } else if let Some(mark) = html(scanner).or_else(|| code(scanner, &element.name)) {
+            written += mark;
         } else if let Some(text) = literal(scanner) {
             written += &entities::protected(&text);
         } else if !comment(scanner) {
@@ -66,6 +78,20 @@ fn element(scanner: &mut Scanner<'_>, depth: usize) -> Result<Element, Fault> {
             written.push(scanner.next().ok_or_else(unclosed)?);
         }
     }
+}
+
+fn html(scanner: &mut Scanner<'_>) -> Option<&'static str> {
+    let mut all = HTML.iter();
+    let found = all.find(|(tags, _)| tags.iter().any(|tag| scanner.eat(tag)));
+    found.map(|(_, mark)| *mark)
+}
+
+/// Tags in inline code are text, as in `Vec<String>`. A stray backtick does not hide the end.
+fn code<'a>(scanner: &mut Scanner<'a>, inside: &str) -> Option<&'a str> {
+    let rest = scanner.rest();
+    let length = rest.strip_prefix('`')?.find(['`', '\n'])?;
+    let span = rest.get(..length + 2).filter(|it| it.ends_with('`'))?;
+    (!span.contains(&format!("</{inside}")) && scanner.eat(span)).then_some(span)
 }
 
 /// Only a capital begins a tag, so `p99 < 1s` and `<hostname>` are text.

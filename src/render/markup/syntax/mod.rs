@@ -24,10 +24,12 @@ pub enum Spelling {
 }
 
 impl Spelling {
-    pub fn named(language: &str) -> Option<Self> {
+    /// Of a fence's label, whose first word counts.
+    pub fn named(label: &str) -> Option<Self> {
+        let language = label.split_whitespace().next()?;
         [Self::Jsx, Self::Pug]
             .into_iter()
-            .find(|spelling| spelling.name() == language)
+            .find(|spelling| spelling.name().eq_ignore_ascii_case(language))
     }
 
     pub fn name(self) -> &'static str {

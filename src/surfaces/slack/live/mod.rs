@@ -124,8 +124,9 @@ impl Slack {
         if !waits {
             return self.clear_away(preview).await;
         }
-        self.set_status(&preview, "suspended").await;
+        // In this order, since stopping a stream resets the status.
         self.delete_streams(&mut preview).await;
+        self.set_status(&preview, "suspended").await;
         self.live
             .suspended
             .lock()

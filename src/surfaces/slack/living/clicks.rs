@@ -12,7 +12,7 @@ use crate::render::markup::{self, Control};
 use crate::surfaces::slack::card::plain_text;
 use crate::surfaces::slack::incoming::{Ack, request, submit};
 use crate::surfaces::slack::interactions::clicked;
-use crate::surfaces::slack::{Slack, text_of};
+use crate::surfaces::slack::{Slack, moment, text_of};
 
 const REFRESH: &str = "living:refresh";
 const EDIT: &str = "living:edit";
@@ -199,9 +199,4 @@ fn submitted(payload: &Value) -> Option<Result<Request, Value>> {
         origin.thread.as_deref(),
         intent,
     )))
-}
-
-fn moment(ts: &str) -> Option<Timestamp> {
-    let seconds: f64 = ts.parse().ok()?;
-    Timestamp::from_microsecond((seconds * 1e6).round() as i64).ok()
 }

@@ -1,6 +1,5 @@
 //! Messages with markup: their pictures, their buttons, and their changes in place.
 
-mod channel;
 mod clicks;
 
 use std::collections::BTreeMap;
@@ -8,8 +7,6 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, sleep_until};
-
-pub use channel::read_channel;
 
 use super::footer::{is_footer, tracing_run};
 use super::incoming::thread_id;

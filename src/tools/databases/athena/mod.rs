@@ -14,9 +14,9 @@ pub use settings::{AthenaSettings, compile};
 
 use super::{Database, Rows, Terms};
 use crate::clients::aws::Client;
+use crate::clients::shared_client;
 use crate::protocol::{CallContext, ToolError, random_id};
 use crate::tools::compact::cut;
-use crate::tools::http::exchange::shared_client;
 
 const PAGE_ROWS: usize = 1000;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);

@@ -106,9 +106,9 @@ pub(super) fn author(user: &str) -> Value {
     )
 }
 
-pub(super) fn user_object(user: &str) -> Option<Value> {
+pub(super) fn user_object(user: &str, name_ending: &str) -> Option<Value> {
     let name = name_of(user)?;
-    let profile = json!({"display_name": name, "real_name": name});
+    let profile = json!({"display_name": format!("{name}{name_ending}"), "real_name": name});
     let known_to_all = json!({
         "id": user,
         "team_id": team_of(user),

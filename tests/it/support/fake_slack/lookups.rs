@@ -38,9 +38,9 @@ pub fn bot(_: &mut Workspace, arguments: &Value) -> Outcome {
     }}))
 }
 
-pub fn user(_: &mut Workspace, arguments: &Value) -> Outcome {
+pub fn user(workspace: &mut Workspace, arguments: &Value) -> Outcome {
     let id = string(&arguments["user"]);
-    match directory::user_object(id) {
+    match directory::user_object(id, &workspace.name_ending) {
         Some(user) => Ok(json!({"user": user})),
         None => refuse("user_not_found", id),
     }

@@ -74,6 +74,10 @@ impl FakeSlack {
         format!("http://{}/api/", self.workspace.lock().address)
     }
 
+    pub fn end_names_with(&self, ending: &str) {
+        self.workspace.lock().name_ending = ending.to_owned();
+    }
+
     /// What Ishu has posted by any route, oldest first, with edits and deletions applied.
     pub fn bot_messages(&self) -> Vec<BotMessage> {
         let workspace = self.workspace.lock();

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::FakeSlack;
-use super::directory::{ADMIN, Channel, Kind, OTHER_TEAM, OUTSIDER};
+use super::directory::{ADMIN, BOT, Channel, Kind, OTHER_TEAM, OUTSIDER};
 
 impl FakeSlack {
     /// A first message that has replies is left as a tombstone.
@@ -27,6 +27,14 @@ impl FakeSlack {
     pub fn make_private(&self, channel: &str) {
         self.change_channel(channel, |it| it.kind = Kind::Private);
         self.event(conversion(channel, "private", "group"));
+    }
+
+    /// It turns private with Ishu outside, so no event tells of it.
+    pub fn hide(&self, channel: &str) {
+        self.change_channel(channel, |it| {
+            it.kind = Kind::Private;
+            it.members.retain(|member| member != BOT);
+        });
     }
 
     pub fn make_public(&self, channel: &str) {

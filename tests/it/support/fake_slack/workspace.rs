@@ -21,6 +21,8 @@ pub struct Workspace {
     pub scopes: Vec<String>,
     pub page_size: usize,
     pub(super) channels: Vec<Channel>,
+    /// What every display name ends with.
+    pub name_ending: String,
     pub groups: HashMap<String, Vec<String>>,
     pub messages: Vec<Message>,
     pub files: HashMap<String, File>,
@@ -50,6 +52,7 @@ impl Workspace {
             scopes: owned(SCOPES),
             page_size: 200,
             channels: Channel::initial(),
+            name_ending: String::new(),
             groups: HashMap::new(),
             messages: Vec::new(),
             files: HashMap::new(),

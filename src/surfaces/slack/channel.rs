@@ -1,14 +1,11 @@
 //! What a channel holds, as text for a summary: its pins, canvases, lists and latest messages.
 
-use std::sync::Arc;
-
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
-use tokio::sync::watch;
 
+use super::{Slack, moment, reading, text_of};
 use crate::clients::slack::SlackError;
 use crate::protocol::Attachment;
-use crate::surfaces::slack::{Slack, SlackSettings, reading, text_of};
 use crate::tools::compact::{cut, plain, table};
 use crate::tools::web;
 
@@ -22,34 +19,31 @@ const MOST_CANVAS_BYTES: usize = 1 << 20;
 
 type Lines = Result<Vec<String>, SlackError>;
 
-/// A part that cannot be read says why, and the others go on.
-pub async fn read_channel(
-    settings: &SlackSettings,
-    http: &reqwest::Client,
-    channel: &str,
-    period: SignedDuration,
-) -> Result<String, SlackError> {
-    let settings = Arc::new(settings.clone());
-    let slack = Slack::sign_in(http, &settings, watch::channel(None).1).await?;
-    let (pins, documents, messages) = tokio::join!(
-        slack.pins(channel),
-        slack.documents(channel),
-        slack.latest(channel, Timestamp::now() - period),
-    );
-    let part = |(heading, lines): (&str, Lines)| match lines {
-        Ok(lines) if lines.is_empty() => format!("{heading}: none"),
-        Ok(lines) => format!("{heading}:\n{}", lines.join("\n")),
-        Err(error) => format!("{heading} could not be read: {error}"),
-    };
-    let parts = [
-        ("Pinned", pins),
-        ("Canvases and lists", documents),
-        ("Messages, oldest first", Ok(messages?)),
-    ];
-    Ok(parts.map(part).join("\n\n"))
-}
-
 impl Slack {
+    /// A part that cannot be read says why, and the others go on.
+    pub async fn read_channel(
+        &self,
+        channel: &str,
+        period: SignedDuration,
+    ) -> Result<String, SlackError> {
+        let (pins, documents, messages) = tokio::join!(
+            self.pins(channel),
+            self.documents(channel),
+            self.latest(channel, Timestamp::now() - period),
+        );
+        let part = |(heading, lines): (&str, Lines)| match lines {
+            Ok(lines) if lines.is_empty() => format!("{heading}: none"),
+            Ok(lines) => format!("{heading}:\n{}", lines.join("\n")),
+            Err(error) => format!("{heading} could not be read: {error}"),
+        };
+        let parts = [
+            ("Pinned", pins),
+            ("Canvases and lists", documents),
+            ("Messages, oldest first", Ok(messages?)),
+        ];
+        Ok(parts.map(part).join("\n\n"))
+    }
+
     async fn latest(&self, channel: &str, since: Timestamp) -> Lines {
         let oldest = since.as_second().to_string();
         let arguments = json!({"channel": channel, "oldest": oldest, "limit": MOST_MESSAGES});
@@ -81,8 +75,7 @@ impl Slack {
     }
 
     async fn line(&self, message: &Value) -> String {
-        let seconds = text_of(&message["ts"]).parse::<f64>().unwrap_or_default();
-        let time = Timestamp::from_second(seconds as i64).unwrap_or_default();
+        let time = moment(text_of(&message["ts"])).unwrap_or_default();
         let replies = message["reply_count"].as_u64();
         format!(
             "- {} {}: {}{}",
