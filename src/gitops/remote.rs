@@ -111,6 +111,11 @@ impl Remote {
                 "the host's key is not in ISHU_GIT_HOST_KEY or, without that, in ~/.ssh/known_hosts"
                     .to_owned()
             }
+            // For a wrong name, libgit2 reports only how the connection closed.
+            (ErrorClass::Ssl, _) => format!(
+                "{}; is its certificate trusted here, and for this name?",
+                error.message()
+            ),
             _ => error.message().replace(&self.url, &self.public_url()),
         })
     }

@@ -1,3 +1,3 @@
 # shellcheck shell=bash
 from_debian socat socat
-from_debian tinyproxy tinyproxy-bin
+from_debian squid squid

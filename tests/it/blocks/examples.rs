@@ -126,7 +126,7 @@ fn a_terminal_gets_a_table_with_bars_or_a_sparkline() {
     let example = crate::support::manual::block(MANUAL, "# Blocks", "pug");
     assert_eq!(
         markup::readable(&format!("Look:\n{}\nDone.", markup::fenced(example))),
-        "Look:\n\n**Errors by service**\n\n\
+        "Look:\n\n**Errors by service** (Errors)\n\n\
          | Day | api |                      |\n\
          | --- | --- | -------------------- |\n\
          | Mon | 12  | ████████             |\n\

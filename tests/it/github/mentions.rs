@@ -263,7 +263,7 @@ async fn with_no_public_address_a_reply_names_the_command_that_shows_its_trace()
 
     let (_, rest) = reply.split_once("View trace: `ishu trace ").unwrap();
     let (id, _) = rest.split_once('`').unwrap();
-    assert_has(&team.bot.cli(&["trace", id]).await.text(), "re: @ishu one");
+    assert_has(&team.bot.cli(&["trace", id]).await.text(), "re: one");
     team.finish().await;
 }
 
@@ -292,18 +292,12 @@ async fn markup_becomes_markdown_in_which_its_text_stays_text() {
 
     let reply = team.ask(&issue, OWNER, "@ishu how many?").await;
 
-    for part in [
-        "Errors rose.",
-        "Since Monday",
-        "| Mon | 12 |",
-        "| Tue | 30 |",
-    ] {
+    for part in ["Errors rose.", "Since Monday", "| Mon | 12 ", "| Tue | 30 "] {
         assert_has(&reply, part);
     }
     assert_has(&reply, "```jsx\n<App title=\"not ours\" />\n```");
-    for part in ["SeriesRow", "api | ", " @octocat", " <b>"] {
-        assert_lacks(&reply, part);
-    }
+    assert_has(&reply, "| `api \\| @octocat <b>` |");
+    assert_lacks(&reply, "SeriesRow");
     team.finish().await;
 }
 
@@ -312,6 +306,7 @@ async fn a_command_for_its_asker_alone_is_refused() {
     let adjust = |bot: &mut crate::support::scenario::Scenario| {
         let command = "---\nanswer: private\nreply: The walrus is down\n---\n";
         std::fs::write(bot.path("starter/commands/peek.md"), command).unwrap();
+        edit_starter(bot, "    commands: null\n", "");
     };
     let mut team = Team::start_with(Mode::Webhook, PRIVATE, adjust).await;
     let issue = team

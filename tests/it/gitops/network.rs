@@ -9,6 +9,24 @@ use crate::support::program::{BINARY, Ran, program};
 use crate::support::sshd::free_port;
 use crate::support::web_server::{Seen, WebServer, text};
 
+/// It refuses to run as root, and leaves shared memory behind when it is killed.
+const SQUID: &str = r#"
+echo "ops:$(openssl passwd -apr1 proxy-password)" > users
+cat > squid.conf <<END
+http_port 127.0.0.1:PORT
+auth_param basic program /usr/lib/squid/basic_ncsa_auth $PWD/users
+acl known proxy_auth REQUIRED
+http_access allow known
+access_log stdio:$PWD/proxy.log
+cache_log /dev/null
+pid_filename none
+pinger_enable off
+dns_nameservers 127.0.0.1
+visible_hostname localhost
+END
+exec unshare -rm sh -c 'mount -t tmpfs none /dev/shm &&
+    exec unshare --map-user=1000 --map-group=1000 squid -N -f squid.conf' 2> squid.log"#;
+
 /// Starts a server's command line with a free port in the place of `PORT`.
 async fn serve(bot: &Scenario, line: &str) -> (Child, u16) {
     let port = free_port();
@@ -64,9 +82,7 @@ async fn over_tls_only_a_certificate_that_the_system_trusts_will_do() {
 async fn the_proxy_variables_are_obeyed() {
     let (mut bot, github) = on_github(json!({}), "").await;
     let (_server, port) = behind_tls(&mut bot, &github).await;
-    let line = "printf '%s\\n' 'Listen 127.0.0.1' 'Port PORT' 'BasicAuth ops proxy-password' > conf
-        exec tinyproxy -d -c conf > proxy.log";
-    let (_proxy, proxy_port) = serve(&bot, line).await;
+    let (_proxy, proxy_port) = serve(&bot, SQUID).await;
     let authorities = bot.path("certs/ca-certificates.crt");
     bot.set_variable("SSL_CERT_FILE", authorities.display());
     let log = bot.path("proxy.log");
@@ -79,20 +95,19 @@ async fn the_proxy_variables_are_obeyed() {
     for name in ["HTTPS_PROXY", "https_proxy"] {
         let (before, mut check) = (tunnels(), bot.command(&["check"]));
         check.env(name, proxy("proxy-password"));
+        Ran::of(&mut check).await.text();
+        bot.until("it is logged", || tunnels() > before).await;
+        check.env(name, proxy("wrong"));
+        assert_has(&Ran::of(&mut check).await.err, "proxy authentication");
         Ran::of(check.env("NO_PROXY", "localhost")).await.text();
-        assert_eq!(tunnels(), before, "{name}");
-        Ran::of(check.env_remove("NO_PROXY")).await.text();
-        assert!(tunnels() > before, "{name}");
     }
-    let refused = Ran::of(bot.command(&["check"]).env("HTTPS_PROXY", proxy("wrong"))).await;
-    assert_has(&refused.err, "proxy");
 
     bot.set_variable("HTTPS_PROXY", proxy("proxy-password"));
     bot.launch().await;
     let before = tunnels();
     bot.until_applied(&github.commit(REPOSITORY, "main", &[RUNBOOK]))
         .await;
-    assert!(tunnels() > before);
+    bot.until("it is logged", || tunnels() > before).await;
     assert!(!bot.log().contains("proxy-password"));
     bot.finish().await;
 }

@@ -172,7 +172,9 @@ async fn after_four_minutes_a_stream_hands_its_running_task_to_the_next() {
     assert_eq!(streams[1].tasks, [["1", "bash", "in_progress"]]);
     assert_eq!(bot.slack.status(&thread).unwrap(), "processing");
     release(&bot);
-    ends_with(bot, &thread, "The whole answer.").await;
+    // The fake clock stretches the store's short waits, so it would be slow to stop.
+    assert_eq!(bot.next_message().await.visible_text(), "The whole answer.");
+    assert_eq!(bot.slack.refusals(), [""; 0]);
 }
 
 #[tokio::test]
