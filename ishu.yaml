@@ -12,7 +12,7 @@ models:
       optional: true
     - api: openai-responses
       # A key that is meant for another server must not go to OpenAI.
-      base_url: ${MODEL_BASE_URL:-https://api.openai.com/v1}
+      unless: ${MODEL_BASE_URL:-}
       api_key: ${OPENAI_API_KEY}
       model: ${MODEL_NAME:-gpt-6.2-sol}
       optional: true

@@ -110,10 +110,8 @@ pub async fn run(options: &Options, listen: &str) -> anyhow::Result<()> {
     for off in &app.syncer.live().off {
         tracing::info!("off: {off}");
     }
-    if app.syncer.live().slack.is_none() && app.syncer.live().github.is_none() {
-        tracing::warn!(
-            "neither Slack nor GitHub is on; set their variables, or put them in `.env`"
-        );
+    if let Some(warning) = app.syncer.live().lack_of_surface() {
+        tracing::warn!("{warning}");
     }
     let (news, to_announce) = tokio::sync::mpsc::unbounded_channel();
     tokio::spawn(app.clone().announce_all(to_announce));

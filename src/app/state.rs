@@ -80,7 +80,8 @@ impl StateFolder {
         // A migration leaves a copy beside it.
         let scratch = tempfile::tempdir_in(&self.0)?;
         let draft = tempfile::NamedTempFile::new_in(&scratch)?;
-        let origin = Written::of(&from.address_of(""), &OwnBackups::default())?;
+        let beside = OwnBackups::of(from.backups().await.unwrap_or_default());
+        let origin = Written::of(&from.address_of(""), &beside)?;
         Store::restore(backup, origin, draft.path()).await?;
         // After `sudo ishu restore`, the service has to be able to open it.
         if rustix::process::geteuid().is_root() {

@@ -20,22 +20,27 @@ pub async fn run(global: &Global, format: Format) -> Outcome {
         Health::of("config", config),
         Health::of("state", state(global).await),
     ];
-    let mut off = Vec::new();
+    let (mut off, mut warning) = (Vec::new(), None);
     if let Ok(snapshot) = snapshot {
         checks.extend(checkup::services(&snapshot, &clients::http()?, &global.state().0).await);
         checks.extend(mcp_servers(global, &snapshot).await);
         for check in &mut checks {
             snapshot.setup.masker.mask_in_place(&mut check.detail);
         }
+        warning = snapshot.lack_of_surface();
         off = snapshot.off;
     }
     let is_well = checks.iter().all(|check| check.ok);
     if format.json {
         output::json(&json!({"ok": is_well, "checks": checks, "off": off}))?;
     } else {
-        output::health(&checks);
+        // What matters most comes last, where a terminal shows it.
         off.iter()
             .for_each(|off| output::line(format!("off  {off}")));
+        output::health(&checks);
+        warning
+            .into_iter()
+            .for_each(|it| output::line(format!("warning: {it}")));
     }
     Ok(is_well)
 }

@@ -1,6 +1,7 @@
 //! `ishu init`. The starter is this repository's own root, built into the program.
 
 use std::io::{IsTerminal, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
@@ -11,6 +12,7 @@ use crate::engine::Prompts;
 use crate::policy::Member;
 
 const CONFIG: &str = include_str!("../../ishu.yaml");
+const VARIABLES: &str = include_str!("../../.env.example");
 const NO_ADMINS: &str = "# - slack:U0123456789";
 const IGNORED: [&str; 3] = [".env", ".ishu/", "*.redb.gz"];
 const FILES: [(&str, &str); 4] = [
@@ -18,7 +20,7 @@ const FILES: [(&str, &str); 4] = [
         ".github/workflows/ishu-plan.yml",
         include_str!("../../deploy/plan-workflow.yml"),
     ),
-    (".env.example", include_str!("../../.env.example")),
+    (".env.example", VARIABLES),
     ("ishu.schema.json", include_str!("../../ishu.schema.json")),
     ("manifest.json", include_str!("../../manifest.json")),
 ];
@@ -62,6 +64,16 @@ pub fn run(global: &Global, arguments: Arguments) -> Outcome {
         write_folder(&root.join(name), &folder)?;
     }
     ignore_secrets(&root.join(".gitignore")).context("cannot write .gitignore")?;
+    if !root.join(".env").exists() {
+        let mut owner_only = std::fs::File::options();
+        let file = owner_only
+            .write(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(root.join(".env"));
+        file.and_then(|mut it| it.write_all(VARIABLES.as_bytes()))
+            .context("cannot write .env")?;
+    }
     let members = admin.map(|admin| format!("- {}", admin.as_str()));
     let text = CONFIG.replacen(NO_ADMINS, members.as_deref().unwrap_or(NO_ADMINS), 1);
     // Last, so that a run that failed can be repeated.
@@ -69,10 +81,11 @@ pub fn run(global: &Global, arguments: Arguments) -> Outcome {
     output::line(format!(
         "Wrote a starter config to {}. In that folder:\n\n  \
          ishu ask \"the disk is full\"   works at once, from the runbooks\n  \
-         cp .env.example .env          then add a model's key and the Slack tokens\n  \
          ishu slack manifest --url     gives a link that creates the Slack app\n  \
+         $EDITOR .env                  takes its two tokens, and a model's key\n  \
          ishu doctor                   tries everything\n  \
-         ishu run",
+         ishu run\n\n\
+         To deploy by merging, `git init -b main`, push, and add `--config GIT_URL`.",
         root.display()
     ));
     Ok(true)

@@ -166,7 +166,11 @@ fn start(cli: Cli) -> Outcome {
 
 async fn dispatch(Cli { command, global }: Cli) -> Outcome {
     match command {
-        Command::Run { listen } => app::run(&global.options()?, &listen).await.map(|()| true),
+        Command::Run { listen } => {
+            let options = global.options()?;
+            global.warn_of_unread_config(&options);
+            app::run(&options, &listen).await.map(|()| true)
+        }
         Command::Ask(arguments) => ask::run(&global, arguments).await,
         Command::Chat(arguments) => chat::run(&global, arguments).await,
         Command::Init(arguments) => init::run(&global, arguments),

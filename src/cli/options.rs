@@ -78,9 +78,24 @@ impl Global {
     pub fn state(&self) -> StateFolder {
         StateFolder(match &self.state {
             Some(state) => state.clone(),
-            None if is_git_url(&self.config) => Self::state_of_user(),
+            None if is_git_url(&self.config) => {
+                // A team that began with this folder keeps its store when it moves to the URL.
+                let [here, usual] = [".ishu".into(), Self::state_of_user()].map(StateFolder);
+                match here.has_store() && !usual.has_store() {
+                    true => here.0,
+                    false => usual.0,
+                }
+            }
             None => Path::new(&self.config).join(".ishu"),
         })
+    }
+
+    /// `.env` is found by the config, so it cannot name one.
+    pub fn warn_of_unread_config(&self, options: &Options) {
+        let named = options.inputs.variables.resolve("ISHU_CONFIG");
+        if self.config == "." && named.is_ok_and(|it| it.is_some_and(|config| config != ".")) {
+            tracing::warn!("ISHU_CONFIG in `.env` is not read; give it as `--config`");
+        }
     }
 
     /// For a command that starts the engine.

@@ -45,6 +45,9 @@ pub async fn run(global: &Global, mut arguments: Arguments) -> Outcome {
     {
         (arguments.base, arguments.head) = (base.to_owned(), Some(head.to_owned()));
     }
+    if let Some((_, head)) = range.split_once("...") {
+        arguments.head.get_or_insert(head.to_owned());
+    }
     let (origin, folder) = (global.origin(Default::default()), global.folder());
     let (config, limits) = (folder.as_deref(), origin.limits);
     let base = read_side(&arguments.base, config, limits).map_err(|cause| anyhow!(cause))?;

@@ -125,8 +125,12 @@ fn blocks(mut json: Value) -> Vec<Value> {
 }
 
 fn write_pictures(document: &str, folder: &Path) -> anyhow::Result<()> {
+    let pictures = markup::pictures(document);
+    if pictures.is_empty() {
+        output::aside("nothing here is drawn; only dense charts and banners are");
+    }
     std::fs::create_dir_all(folder)?;
-    for (number, picture) in (1..).zip(markup::pictures(document)) {
+    for (number, picture) in (1..).zip(pictures) {
         let path = folder.join(format!("{number}.png"));
         match picture.png() {
             Some(png) => std::fs::write(&path, png)?,

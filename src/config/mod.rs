@@ -76,6 +76,11 @@ impl Inputs {
 }
 
 impl Snapshot {
+    pub fn lack_of_surface(&self) -> Option<&'static str> {
+        (self.slack.is_none() && self.github.is_none())
+            .then_some("neither Slack nor GitHub is on; set their variables, or put them in `.env`")
+    }
+
     pub fn compile(revision: &Revision, inputs: &Inputs) -> Result<Self, Vec<Diagnostic>> {
         let mut problems = Problems::default();
         problems.extend(revision.problems.iter().cloned());

@@ -171,7 +171,9 @@ impl Remote {
                     "the remote has no branch or tag `{name}`; a commit needs its full hash"
                 ),
             },
-            None => "the remote's default branch has no commit".to_owned(),
+            None => {
+                "the remote's default branch has no commit; name another with `--ref`".to_owned()
+            }
         };
         Error::new(ErrorCode::NotFound, ErrorClass::Net, message)
     }

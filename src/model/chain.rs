@@ -35,8 +35,9 @@ impl Chain {
             endpoint: Endpoint::new(settings),
             outage: Mutex::new(None),
         };
+        let wanted = models.into_iter().filter(|it| it.unless.is_empty());
         Self {
-            links: models.into_iter().map(link).collect(),
+            links: wanted.map(link).collect(),
         }
     }
 

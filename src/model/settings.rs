@@ -32,6 +32,9 @@ pub struct ModelSettings {
     pub base_url: Option<HttpUrl>,
     /// Leave it out for a server that needs none.
     pub api_key: Option<Secret>,
+    /// Leaves the entry out unless this is empty, as in `${OTHER_SERVER:-}`.
+    #[serde(default)]
+    pub unless: String,
     /// How many tokens of input to plan for. By default, 100000.
     pub context_tokens: Option<NonZeroU64>,
     /// The most tokens in a reply, reasoning included. By default the server decides; for

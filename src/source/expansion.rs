@@ -57,7 +57,7 @@ const PUBLIC_KEYS: &[&str] = &[
 ];
 
 /// Below these keys, so is an address with no credential in it.
-const URL_KEYS: &[&str] = &["api_url", "base_url", "url"];
+const URL_KEYS: &[&str] = &["api_url", "base_url", "unless", "url"];
 
 /// A value under a key that ends like this is a secret even when the file spells it out.
 const CREDENTIAL_ENDINGS: &[&str] = &[

@@ -264,7 +264,10 @@ fn a_mistake_in_an_entry_is_named() {
             "would be run as code",
         ),
         ("run: [bash, -cx, 'df {{ a }}']", "would be run as code"),
-        ("run: [perl, -E, 'say {{ a }}']", "would be run as code"),
+        (
+            "run: [perl, -I, lib, -E, 'say {{ a }}']",
+            "would be run as code",
+        ),
         ("run: [node, -p, '{{ a }}']", "would be run as code"),
         ("run: [ssh, web, df, '{{ a }}']", "would be run as code"),
         ("run: [df], hosts: [web]", "no host matches `web`"),
@@ -290,11 +293,11 @@ fn a_mistake_in_an_entry_is_named() {
 fn a_default_list_may_hold_an_option_and_a_script_may_take_a_port() {
     let params = "params: {a: {type: array, default: [-x]}, b: {default: '80'}}";
     let entry = format!(
-        "{{t: {{kind: command, {params}, run: [python3, s.py, -p, '{{{{ b }}}}', '{{{{ a }}}}']}}}}"
+        "{{t: {{kind: command, {params}, run: [python3, s.py, -cluster, -p, '{{{{ b }}}}', '{{{{ a }}}}']}}}}"
     );
     let setup = crate::support::declared::compile(&entry, &[])
         .unwrap()
         .setup;
     let action = setup.tools["t"].outline(&json!({})).unwrap();
-    assert_eq!(action.command.unwrap(), "python3 s.py -p 80 -x");
+    assert_eq!(action.command.unwrap(), "python3 s.py -cluster -p 80 -x");
 }

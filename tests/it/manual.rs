@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use serde_json::json;
 
-use crate::support::program::{Ran, ishu};
+use crate::support::program::{BINARY, Ran, ishu, program};
+use crate::support::repository::Repository;
 use crate::support::scenario::merge;
 
 /// What the examples take for granted.
@@ -76,6 +77,7 @@ fn place_of<'a>(language: &str, example: &'a str) -> Option<&'a str> {
         "yaml" if has("kind:") => "tools/example.yaml",
         "yaml" if has("cron:") || has("every:") => "schedules/example.yaml",
         "yaml" => "ishu.yaml",
+        "json" if example.contains("mcpServers") => "mcp.json",
         "kdl" => "policies/example.kdl",
         "markdown" if has("alerts:") => "runbooks/example.md",
         "markdown" => "commands/example.md",
@@ -122,9 +124,7 @@ async fn each_config_example_passes_ishu_check() {
 #[tokio::test]
 async fn each_command_has_a_subcommand_and_options_that_exist() {
     let folder = tempfile::tempdir().unwrap();
-    let examples = pages().into_iter().flat_map(|(_, page)| page.examples);
-    let scripts = examples.filter(|(language, _)| language == "sh");
-    let script: String = scripts.map(|(_, example)| example).collect();
+    let script = scripts();
     let commands = script.lines().flat_map(|line| line.split(" && "));
     let commands: Vec<&str> = commands.filter_map(|it| it.strip_prefix("ishu ")).collect();
     assert!(commands.len() > 20);
@@ -136,6 +136,120 @@ async fn each_command_has_a_subcommand_and_options_that_exist() {
         let ran = Ran::of(&mut ishu(folder.path(), &arguments)).await;
         assert_eq!(ran.code, 0, "ishu {command}: {}", ran.err);
     }
+}
+
+#[tokio::test]
+async fn each_command_that_needs_no_service_runs_on_the_starter() {
+    const NEEDING_MORE: [&str; 3] = ["ishu run", "ishu admin link", "ishu trace slack:"];
+    let folder = tempfile::tempdir().unwrap();
+    let run = async |line: &str| {
+        let line = format!("ishu() {{ {BINARY} \"$@\"; }}; {line}");
+        Ran::of(&mut program("bash", folder.path(), &["-ec", &line])).await
+    };
+    run("ishu init; ishu ask hello").await.text();
+    let settings = std::fs::read_to_string(folder.path().join("ishu.yaml")).unwrap();
+    Repository::create(folder.path()).commit(&[
+        ("ishu.yaml", &settings),
+        ("answer.md", "Hello"),
+        ("blocks.json", &json!([{"type": "divider"}]).to_string()),
+        ("chart.pug", "Card(title=\"Hello\" banner)"),
+    ]);
+    let commit = "git add -A; git -c user.name=T -c user.email=t@example.com commit -qm All";
+    run(&format!(
+        "{commit}; git tag v1; git tag v2; git branch feature"
+    ))
+    .await
+    .text();
+    let turn = run("ishu trace --json").await.json()[0]["header"]["turn"].take();
+
+    let mut ran = 0;
+    for line in scripts().lines().filter(|line| line.starts_with("ishu ")) {
+        if !NEEDING_MORE.iter().any(|it| line.contains(it)) {
+            run(&line.replace("7k2m9x4qab", turn.as_str().unwrap()))
+                .await
+                .text();
+            ran += 1;
+        }
+    }
+    assert!(ran > 20);
+}
+
+#[test]
+fn each_file_benchmark_and_variable_that_a_script_names_exists() {
+    let script = scripts();
+    let words: Vec<&str> = script.split_whitespace().collect();
+    let cargo = std::fs::read_to_string("Cargo.toml").unwrap();
+    let variables = std::fs::read_to_string(".env.example").unwrap();
+    for pair in words.windows(2) {
+        let exists = match *pair {
+            ["--bench", name] => cargo.contains(&format!("name = \"{name}\"")),
+            ["run", name @ ("markup" | "command")] => {
+                Path::new(&format!("fuzz/fuzz_targets/{name}.rs")).exists()
+            }
+            [_, "deploy/.env"] => true,
+            [_, path] if path.starts_with("deploy/") || path.starts_with("tests/") => {
+                Path::new(path).exists()
+            }
+            [_, setting] if setting.ends_with("=…") => {
+                variables.contains(setting.trim_end_matches('…'))
+            }
+            _ => true,
+        };
+        assert!(exists, "{pair:?}");
+    }
+}
+
+#[tokio::test]
+async fn every_other_example_is_checked_by_its_own_program() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::copy(
+        "deploy/prometheus/ishu-rules.yml",
+        folder.path().join("ishu-rules.yml"),
+    )
+    .unwrap();
+    for (path, page) in pages() {
+        for (language, example) in &page.examples {
+            let (file, text, check) = match language.as_str() {
+                _ if place_of(language, example).is_some() => continue,
+                "yaml" => ("a.yml", example.clone(), "promtool check config"),
+                "promql" => {
+                    let rules = json!({"groups": [{"name": "a", "rules": [{"record": "a", "expr": example}]}]});
+                    ("a.yml", rules.to_string(), "promtool check rules")
+                }
+                "jsx" | "pug" => (
+                    "a.md",
+                    format!("```{language}\n{example}```"),
+                    "ishu render",
+                ),
+                "text" if example.starts_with("@Ishu ") => {
+                    ("a.jsx", example.replace("@Ishu ", ""), "ishu render")
+                }
+                "nix" => (
+                    "a.nix",
+                    format!("{{ {example} }}"),
+                    "nix-instantiate --store dummy:// --parse",
+                ),
+                "json" => ("a.json", example.clone(), "jq ."),
+                // Scripts are above, and `databases` runs the SQL. The rest are output and diagrams.
+                "sh" | "sql" | "text" | "" => continue,
+                other => panic!(
+                    "{} has an example in {other}, which nothing checks",
+                    path.display()
+                ),
+            };
+            std::fs::write(folder.path().join(file), text).unwrap();
+            let line = format!("{} {file}", check.replace("ishu", BINARY));
+            Ran::of(&mut program("sh", folder.path(), &["-c", &line]))
+                .await
+                .text();
+        }
+    }
+}
+
+fn scripts() -> String {
+    let examples = pages().into_iter().flat_map(|(_, page)| page.examples);
+    let scripts = examples.filter(|(language, _)| language == "sh");
+    scripts.map(|(_, example)| example).collect()
 }
 
 #[test]

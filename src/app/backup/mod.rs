@@ -3,6 +3,7 @@
 mod export;
 mod vault;
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::sync::Arc;
 use std::time::Duration;
@@ -38,9 +39,26 @@ impl Record for LastBackup {
 /// What tells that a place's backups are of this store, under the place's address.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct OwnBackups {
-    /// What was there when this store last added one, and that one.
-    names: Vec<String>,
+    /// The newest that it has made, been restored from, or seen beside those.
+    names: BTreeSet<String>,
     noted: Timestamp,
+}
+
+impl OwnBackups {
+    const MOST_NAMES: usize = 500;
+
+    pub(super) fn of(names: Vec<String>) -> Self {
+        Self::default().with(names)
+    }
+
+    /// Names that are missing stay, since their disk may only be unmounted.
+    fn with(mut self, names: Vec<String>) -> Self {
+        self.names.extend(names);
+        while self.names.len() > Self::MOST_NAMES {
+            self.names.pop_first();
+        }
+        self
+    }
 }
 
 impl Record for OwnBackups {
@@ -130,19 +148,23 @@ impl App {
     async fn claim_name(&self, vault: &Vault, takes_over: bool) -> anyhow::Result<String> {
         let (store, address) = (self.engine.store(), vault.address_of(""));
         let (mut names, restored) = (vault.backups().await?, store.record::<Restored>("")?);
-        let is_own = |own: OwnBackups| {
+        let known: Option<OwnBackups> = store.record(&address)?;
+        let is_own = |own: &OwnBackups| {
             // All that an old backup knew of may have aged out.
             restored.is_some_and(|Restored(time)| time > own.noted)
                 || own.names.iter().any(|name| names.contains(name))
         };
         ensure!(
-            takes_over || names.is_empty() || store.record(&address)?.is_some_and(is_own),
+            takes_over || names.is_empty() || known.as_ref().is_some_and(is_own),
             "{address} has backups that this store did not come from; run `ishu restore`, \
              or name another place, or set `backup.restore: false` to let them age out"
         );
         let (name, noted) = (Vault::name_after(&names)?, Timestamp::now());
         names.push(name.clone());
-        let own = OwnBackups { names, noted };
+        let own = OwnBackups {
+            noted,
+            ..known.unwrap_or_default().with(names)
+        };
         let note = self.engine.transact(move |it| it.put(&address, &own));
         note.await?;
         Ok(name)

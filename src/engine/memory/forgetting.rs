@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use super::{Errand, Reader, Recollection};
 use crate::engine::{Engine, Setup, step};
-use crate::protocol::{Body, CallContext, Entry, Named, Reach, RequestId, ThreadId};
+use crate::protocol::{Body, CallContext, Clearance, Entry, Named, Reach, RequestId, ThreadId};
 use crate::store::{Extent, Memory, Mention, Mentions, Phrase, Store, StoreError};
 
 /// A tier that lists this among its tools may have other people's turns forgotten.
@@ -24,7 +24,7 @@ pub struct Forgetting {
 #[derive(Default)]
 pub struct Forgotten {
     pub shown: Vec<Recollection>,
-    /// How many of the asker's own are from places that may not be shown here.
+    /// How many are from places that may not be shown here.
     pub elsewhere: usize,
 }
 
@@ -44,10 +44,15 @@ impl Engine {
         audiences.retain(|it| it.reach == Reach::Workspace);
         let places = audiences.iter().map(|it| it.place.clone()).collect();
         let shut = self.shut_among(places, &context.clearance.audience).await;
-        for audience in audiences.into_iter().filter(|it| shut.contains(&it.place)) {
-            audience.reach = Reach::Private;
+        let mut unseen = HashSet::new();
+        for audience in audiences {
+            match shut.get(&audience.place) {
+                Some(Reach::Unknown) => drop(unseen.insert(audience.place.clone())),
+                Some(_) => audience.reach = Reach::Private,
+                None => {}
+            }
         }
-        blocking(move || plan(&store, &setup, &context, mentions)).await
+        blocking(move || plan(&store, &setup, &context, mentions, &unseen)).await
     }
 
     pub async fn forget(&self, plan: Forgetting) -> Result<Forgotten, StoreError> {
@@ -95,11 +100,13 @@ impl Sources {
     }
 }
 
+/// What is from a place that could not be looked up is not quoted, but `forget_any` still reaches it.
 fn plan(
     store: &Store,
     setup: &Setup,
     context: &CallContext,
     mentions: Mentions,
+    unseen: &HashSet<String>,
 ) -> Result<Forgetting, StoreError> {
     let reader = Reader::new(&setup.tiers, &context.clearance, context.is_guest);
     let tier = setup.tiers.get(&context.clearance.tier);
@@ -108,11 +115,14 @@ fn plan(
     let reaches_all = may_forget_any && context.sender.starts_with("terminal:");
     let (mut plan, mut sources) = (Forgetting::default(), Sources::default());
     let mut saved_in = HashSet::new();
+    let is_seen = |from: &Clearance| reaches_all || !unseen.contains(&from.audience.place);
 
     for (id, fact) in mentions.facts {
-        let is_shown = reaches_all || reader.may_recall(&fact);
+        let is_open = reaches_all || reader.may_recall(&fact);
+        let is_shown = is_open && is_seen(&fact.clearance);
         let is_peer = tier.is_some_and(|tier| tier.builds_on(&fact.clearance.tier));
-        if fact.author.id == context.sender || (is_shown && (is_peer || may_forget_any)) {
+        if fact.author.id == context.sender || (is_shown && is_peer) || (is_open && may_forget_any)
+        {
             plan.forgotten.add(is_shown.then_some(&fact));
             plan.facts.push(id);
             sources.memories.insert(id);
@@ -131,11 +141,12 @@ fn plan(
         let summary = mention.thread.as_ref().map(|it| store.thread_summary(it));
         let summary = summary.transpose()?.flatten();
         let is_aside = summary.is_some_and(|it| it.is_for_actor_alone);
-        let is_shown = reaches_all || (!is_aside && reader.may_see(&mention.clearance));
+        let is_open = reaches_all || (!is_aside && reader.may_see(&mention.clearance));
+        let is_shown = is_open && is_seen(&mention.clearance);
         let is_copy = |thread| sources.have_reached(thread, &entries);
         let extent = if saved_in.contains(&mention.turn) {
             Extent::AuditInputs
-        } else if mention.actor == context.sender || (is_shown && may_forget_any) {
+        } else if mention.actor == context.sender || (is_open && may_forget_any) {
             let told = is_shown.then(|| retold(mention, &entries));
             plan.forgotten.add(told.as_ref());
             Extent::AuditInputs

@@ -1,6 +1,6 @@
 //! A place may have turned private while Ishu was away, so it is looked up before it is quoted.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -34,27 +34,32 @@ impl Engine {
             if shut.is_empty() {
                 break;
             }
-            reader.shut.extend(shut);
+            reader.shut.extend(shut.into_keys());
         }
         found.retain(|(_, memory)| reader.may_recall(memory));
         Ok(found)
     }
 
     /// Those other than `here` that are not open to the workspace. Surfaces cache their answers.
-    pub(super) async fn shut_among(&self, places: HashSet<String>, here: &Audience) -> Vec<String> {
+    pub(super) async fn shut_among(
+        &self,
+        places: HashSet<String>,
+        here: &Audience,
+    ) -> HashMap<String, Reach> {
         let others = places.into_iter().filter(|place| *place != here.place);
-        let checks =
-            others.map(|place| async move { (!self.is_open(&place).await).then_some(place) });
-        join_all(checks).await.into_iter().flatten().collect()
+        let checks = others.map(|place| async move { (self.reach_of(&place).await, place) });
+        let found = join_all(checks).await.into_iter();
+        let shut = found.filter(|(reach, _)| *reach != Reach::Workspace);
+        shut.map(|(reach, place)| (place, reach)).collect()
     }
 
-    async fn is_open(&self, place: &str) -> bool {
+    async fn reach_of(&self, place: &str) -> Reach {
         // A command line that holds the store for a moment has only the store to go by.
         let Some(surface) = self.surface(place.split(':').next().unwrap_or(place)) else {
-            return true;
+            return Reach::Workspace;
         };
         let Some(address) = surface.address_of(place) else {
-            return false;
+            return Reach::Unknown;
         };
         let audience = tokio::time::timeout(PATIENCE, surface.audience(&address)).await;
         let reach = audience.map_or(Reach::Unknown, |audience| audience.reach);
@@ -63,6 +68,6 @@ impl Engine {
         {
             tracing::error!("{error}");
         }
-        reach == Reach::Workspace
+        reach
     }
 }

@@ -87,7 +87,7 @@ impl Turn {
             && !is_conditional
             && !routine.diagnoses
         {
-            let text = "There is nothing to check: the tools that this needs are off, or not in this tier.";
+            let text = "There is nothing to check: the tools that this needs are off, or not in this tier. `ishu doctor` lists what is off.";
             return Err(Halt::With(if is_job {
                 Answer::refusal(text)
             } else {

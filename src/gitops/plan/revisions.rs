@@ -34,7 +34,14 @@ fn at_revision(name: &str, config: &Path, limits: TreeLimits) -> Result<Revision
     };
     let config = real(config)?;
     let repository = Repository::discover(&config)?;
-    let whole = repository.revparse_single(name)?.peel_to_commit()?;
+    let commit = |name| repository.revparse_single(name)?.peel_to_commit();
+    let whole = match name.split_once("...") {
+        Some((one, other)) => {
+            let fork = repository.merge_base(commit(one)?.id(), commit(other)?.id())?;
+            repository.find_commit(fork)?
+        }
+        None => commit(name)?,
+    };
     let top = repository.workdir().map(real).transpose()?;
     let folder = top.and_then(|top| config.strip_prefix(top).ok());
     let folder = folder.map(Path::to_string_lossy).unwrap_or_default();

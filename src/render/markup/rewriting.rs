@@ -16,8 +16,12 @@ pub fn bound(markdown: &str, mut source: Source<'_>) -> String {
     with_each_bindable(markdown, |element| {
         if let Err(cause) = fill(element, &mut source) {
             let title = element.string("title").to_owned() + element.string("caption");
-            let text = format!("{title} cannot be shown: {cause}.");
-            let text = text.trim_start().replace("](", "] (");
+            let subject = if title.is_empty() {
+                "The table"
+            } else {
+                &title
+            };
+            let text = format!("{subject} cannot be shown: {cause}.").replace("](", "] (");
             *element = Element::new("Context").with_text(text);
         }
     })

@@ -181,22 +181,27 @@ fn is_code(earlier: &[String]) -> bool {
         names.contains(&name.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.'))
     };
     // Past a script's name, `-p` is more likely a port.
-    let owner = earlier.iter().rfind(|word| !word.starts_with('-'));
-    let are_interpreters = owner.is_some_and(|word| is_one_of(INTERPRETERS, word));
+    let interpreter = earlier
+        .iter()
+        .rposition(|word| is_one_of(INTERPRETERS, word));
+    let takes_value =
+        |word: &String| word.starts_with('-') && word.ends_with(['I', 'r', 'o', 'O', 'W', 'X']);
+    let has_script = earlier[interpreter.unwrap_or_default()..]
+        .windows(2)
+        .any(|pair| !pair[1].starts_with('-') && !takes_value(&pair[0]));
     let takes_code = |option: &String| match option.strip_prefix("--") {
         Some(name) => ["command", "eval", "print"].contains(&name),
-        None if are_interpreters => option.contains(['c', 'e', 'E', 'p']),
-        None => option.contains('c') || option.ends_with('e'),
+        None if has_script => option.ends_with(['c', 'e']),
+        None => option.contains(['c', 'e', 'E', 'p']),
     };
     let mut options = earlier
         .iter()
         .rev()
         .take_while(|word| word.starts_with('-'));
-    let interprets = earlier.iter().any(|word| is_one_of(INTERPRETERS, word));
     let mut programs = earlier
         .iter()
         .filter(|word| !matches!(word.as_str(), "sudo" | "env"));
-    (interprets && options.any(takes_code))
+    (interpreter.is_some() && options.any(takes_code))
         || programs.next().is_some_and(|it| is_one_of(JOINERS, it))
 }
 

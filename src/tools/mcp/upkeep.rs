@@ -139,7 +139,7 @@ async fn every_page(server: &Shared, peer: &Peer<RoleClient>) -> Result<Vec<Tool
             page => page.map_err(|error| faults::of_request(&error, &server.launch))?,
         };
         bytes += serde_json::to_vec(&page.tools).map_or(0, |json| json.len());
-        if bytes >> 20 >= most_mib as usize {
+        if bytes >> 20 >= most_mib {
             return Err(format!(
                 "they take over {most_mib} MiB (`limits.message_mib`)"
             ));

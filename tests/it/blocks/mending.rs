@@ -212,6 +212,12 @@ fn react_code_that_shares_a_name_stays_code() {
 fn text_is_read_as_people_write_it() {
     let cases = [
         ("<b>a</b> &mdash; <code>b</code>", "*a* — `b`"),
+        (
+            "<b>Up: </b><code>Vec<String></code>",
+            "*Up:* `Vec&lt;String&gt;`",
+        ),
+        ("a <!-- b", "a &lt;!-- b"),
+        ("a ` <Field>`b`</Field>", "a `"),
         ("Gives `Vec<String>`", "Gives `Vec&lt;String&gt;`"),
         ("a ` b</Section><Section>c ` d", "a ` b"),
         (
@@ -225,6 +231,14 @@ fn text_is_read_as_people_write_it() {
             assert_eq!(blocks(&document)[0]["text"]["text"], sent, "{document}");
         }
     }
+}
+
+#[test]
+fn plain_text_loses_the_tags_of_a_style() {
+    assert_eq!(
+        blocks_of("<Header><b>Up</b></Header>")[0]["text"]["text"],
+        "Up"
+    );
 }
 
 #[test]

@@ -286,6 +286,11 @@ async fn a_channel_that_has_vanished_is_neither_shown_by_forget_nor_crowds_out_t
     let seen = ask(&mut bot, OTHER_MEMBER, GENERAL, "walrus").await.seen;
 
     assert_has(&told, "Nothing that you may");
+    let told = command(&mut bot, ADMIN, GENERAL, "forget penguin").await;
+    assert!(
+        told.contains("forgotten 1") && !told.contains("leaves"),
+        "{told}"
+    );
     assert!(
         seen.contains("long note") && !seen.contains("easter"),
         "{seen}"

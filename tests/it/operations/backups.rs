@@ -291,3 +291,24 @@ async fn a_damaged_store_names_its_remedy_and_a_restore_ends_sign_in_links() {
     assert_eq!(answer.status(), 401);
     bot.finish().await;
 }
+
+#[tokio::test]
+async fn a_store_goes_on_with_its_backups_once_their_disk_is_back() {
+    let mut bot = Scenario::prepare(json!({})).await;
+    bot.push_config(json!({"backup": {"folder": bot.path("vault")}}));
+    bot.cli(&["ask", "hello"]).await.text();
+    bot.cli(&["backup"]).await.text();
+    let first = &files_in(&bot, "vault")[0];
+    std::fs::copy(first, bot.path("vault/ishu-20990101T000000Z.redb.gz")).unwrap();
+    bot.cli(&["backup"]).await.text();
+    std::fs::remove_file(first).unwrap();
+    std::fs::rename(bot.path("vault"), bot.path("unmounted")).unwrap();
+    for _ in 0..2 {
+        bot.cli(&["backup"]).await.text();
+    }
+
+    std::fs::remove_dir_all(bot.path("vault")).unwrap();
+    std::fs::rename(bot.path("unmounted"), bot.path("vault")).unwrap();
+
+    assert_has(&bot.cli(&["backup"]).await.text(), "ishu-20990101T000002Z");
+}

@@ -191,3 +191,19 @@ async fn init_and_annotations_follow_the_subfolder() {
     assert_has(&check.out, "file=ops/prompts/alert.md,line=1,col=4");
     assert_has(&check.out, "did you mean `alert`");
 }
+
+#[tokio::test]
+async fn three_dots_leave_out_what_the_base_has_gained_since() {
+    let folder = tempfile::tempdir().unwrap();
+    let repository = Repository::create(folder.path());
+    let behind = repository.commit(&[("ishu.yaml", SETTINGS)]);
+    repository.commit(&[("policies/main.kdl", "deny \"reboot\"")]);
+    let plan = async |dots| {
+        run(folder.path(), &["plan", &format!("main{dots}{behind}")])
+            .await
+            .text()
+    };
+
+    assert_has(&plan("..").await, "Widens");
+    assert_eq!(plan("...").await, "No change in behaviour.\n");
+}

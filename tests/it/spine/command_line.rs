@@ -1,5 +1,6 @@
 //! The subcommands, on the starter and beside a running Ishu.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Stdio;
 
@@ -37,6 +38,30 @@ async fn the_starter_is_sound_and_answers_with_no_account() {
         ".env\n",
     );
     assert_eq!(run(folder.path(), &["init"]).await.code, 1);
+    let secrets = folder.path().join(".env").metadata().unwrap();
+    assert_eq!(secrets.permissions().mode() & 0o777, 0o600);
+    assert_has(
+        &run(folder.path(), &["doctor"]).await.out,
+        "warning: neither Slack nor GitHub",
+    );
+}
+
+#[tokio::test]
+async fn the_store_stays_when_a_folder_gives_way_to_its_url() {
+    let folder = tempfile::tempdir().unwrap();
+    let repository = crate::support::repository::Repository::create(folder.path());
+    repository.commit(&[("ishu.yaml", "version: 1")]);
+    run(folder.path(), &["ask", "/remember the walrus is down"])
+        .await
+        .text();
+
+    let recalled = run(
+        folder.path(),
+        &["ask", "/memory", "--config", &repository.url()],
+    )
+    .await;
+
+    assert_has(&recalled.text(), "walrus");
 }
 
 #[tokio::test]
@@ -73,7 +98,9 @@ async fn the_starter_works_from_its_example_variables_with_a_small_first_request
     let requests = bot.model.requests();
     assert!(requests[1].tools.contains(&"bash".to_owned()));
     assert!(requests.iter().all(|request| request.raw.len() <= 7000));
-    assert_has(&bot.cli(&["doctor"]).await.text(), "ok   slack");
+    let checkup = bot.cli(&["doctor"]).await.text();
+    assert_has(&checkup, "ok   slack");
+    assert_eq!(checkup.matches("ok   model ").count(), 1, "{checkup}");
     bot.finish().await;
 }
 

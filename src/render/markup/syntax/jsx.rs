@@ -2,16 +2,18 @@
 
 use super::scanner::Scanner;
 use super::{entities, text_of};
+use crate::render::markup::registry::{self, Kind};
 use crate::render::markup::tree::{Element, Fault, shown};
 
+const LINE_BREAKS: [&str; 3] = ["<br>", "<br/>", "<br />"];
 /// HTML that people write in text, and the Markdown for it.
-const HTML: [(&[&str], &str); 4] = [
-    (&["<br>", "<br/>", "<br />"], "\n"),
-    (&["<b>", "</b>", "<strong>", "</strong>"], "**"),
-    (&["<i>", "</i>", "<em>", "</em>"], "_"),
-    (&["<code>", "</code>"], "`"),
+const STYLES: [(&str, &str, &str); 5] = [
+    ("<b>", "</b>", "**"),
+    ("<strong>", "</strong>", "**"),
+    ("<i>", "</i>", "_"),
+    ("<em>", "</em>", "_"),
+    ("<code>", "</code>", "`"),
 ];
-const COMMENTS: [(&str, &str); 2] = [("{/*", "*/}"), ("<!--", "-->")];
 
 pub fn root<'a>(scanner: &mut Scanner<'a>) -> &'a str {
     skip_between_roots(scanner);
@@ -42,13 +44,13 @@ fn skip_between_roots(scanner: &mut Scanner<'_>) {
     }
 }
 
-/// One that is never closed runs to the end.
+/// One of JSX's that is never closed runs to the end. One of HTML's has to end on its line.
 fn comment(scanner: &mut Scanner<'_>) -> bool {
-    let Some((_, end)) = COMMENTS.iter().find(|(start, _)| scanner.eat(start)) else {
-        return false;
-    };
-    while !scanner.eat(end) && scanner.next().is_some() {}
-    true
+    let is_html = scanner.rest().starts_with("<!--") && line_ahead(scanner).contains("-->");
+    let end = if is_html { "-->" } else { "*/}" };
+    let is_comment = is_html || scanner.eat("{/*");
+    while is_comment && !scanner.eat(end) && scanner.next().is_some() {}
+    is_comment
 }
 
 fn element(scanner: &mut Scanner<'_>, depth: usize) -> Result<Element, Fault> {
@@ -69,8 +71,12 @@ fn element(scanner: &mut Scanner<'_>, depth: usize) -> Result<Element, Fault> {
             return Ok(element);
         } else if opens(scanner, "<") {
             element.children.push(self::element(scanner, depth + 1)?);
-        } else if let Some(mark) = html(scanner).or_else(|| code(scanner, &element.name)) {
-            written += mark;
+        } else if LINE_BREAKS.iter().any(|tag| scanner.eat(tag)) {
+            written.push('\n');
+        } else if let Some(text) = styled(scanner, &element.name) {
+            written += &text;
+        } else if let Some(span) = code(scanner, &element.name) {
+            written += span;
         } else if let Some(text) = literal(scanner) {
             written += &entities::protected(&text);
         } else if !comment(scanner) {
@@ -80,18 +86,39 @@ fn element(scanner: &mut Scanner<'_>, depth: usize) -> Result<Element, Fault> {
     }
 }
 
-fn html(scanner: &mut Scanner<'_>) -> Option<&'static str> {
-    let mut all = HTML.iter();
-    let found = all.find(|(tags, _)| tags.iter().any(|tag| scanner.eat(tag)));
-    found.map(|(_, mark)| *mark)
+/// Nothing further is looked at, so that an opening with no end costs little.
+fn line_ahead<'a>(scanner: &Scanner<'a>) -> &'a str {
+    let (near, _) = scanner
+        .rest()
+        .split_at(scanner.rest().floor_char_boundary(500));
+    near.lines().next().unwrap_or_default()
 }
 
-/// Tags in inline code are text, as in `Vec<String>`. A stray backtick does not hide the end.
+/// As Markdown where the component takes that, and else as its bare words.
+fn styled(scanner: &mut Scanner<'_>, inside: &str) -> Option<String> {
+    let ahead = line_ahead(scanner);
+    let (start, end, mark) = STYLES.iter().find(|(start, ..)| ahead.starts_with(start))?;
+    let (text, _) = ahead.strip_prefix(start)?.split_once(end)?;
+    scanner.at += start.len() + text.len() + end.len();
+    let kind = registry::find(inside)
+        .and_then(|it| it.text)
+        .map(|it| it.kind);
+    Some(match kind {
+        Some(Kind::Markdown(_) | Kind::Prose) if !text.trim().is_empty() => {
+            text.replacen(text.trim(), &format!("{mark}{}{mark}", text.trim()), 1)
+        }
+        _ => text.to_owned(),
+    })
+}
+
+/// Tags in inline code are text, as in `Vec<String>`. A stray backtick hides no child, nor the end.
 fn code<'a>(scanner: &mut Scanner<'a>, inside: &str) -> Option<&'a str> {
-    let rest = scanner.rest();
-    let length = rest.strip_prefix('`')?.find(['`', '\n'])?;
-    let span = rest.get(..length + 2).filter(|it| it.ends_with('`'))?;
-    (!span.contains(&format!("</{inside}")) && scanner.eat(span)).then_some(span)
+    let ahead = line_ahead(scanner);
+    let span = ahead.get(..ahead.strip_prefix('`')?.find('`')? + 2)?;
+    let mut children = registry::find(inside)?.children.iter();
+    let hides_a_tag = span.contains(&format!("</{inside}"))
+        || children.any(|child| span.contains(&format!("<{child}")));
+    (!hides_a_tag && scanner.eat(span)).then_some(span)
 }
 
 /// Only a capital begins a tag, so `p99 < 1s` and `<hostname>` are text.
