@@ -13,6 +13,7 @@ pub mod hosts;
 pub mod http;
 mod kinds;
 pub mod mcp;
+mod moment;
 pub mod params;
 pub mod runbooks;
 pub mod shell;

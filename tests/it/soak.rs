@@ -1,5 +1,6 @@
 //! Talk, writes, approvals, alerts, jobs and config pushes, through kills and faults. All of the
-//! checking is from outside. `SOAK_ROUNDS`, `SOAK_TURNS` and `SOAK_SEED` make it longer or different.
+//! checking is from outside. `SOAK_ROUNDS`, `SOAK_TURNS` and `SOAK_SEED` make it longer or different,
+//! and `SOAK_MINUTES` spreads its rounds over at least that long.
 
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
@@ -47,6 +48,8 @@ async fn each_message_gets_one_answer_and_no_write_runs_twice_or_unapproved() {
     let disk = bot.use_small_disk(64 + rounds * turns / 50).await;
     bot.launch().await;
     let (mut earlier, mut held) = (Vec::new(), Vec::new());
+    let start = tokio::time::Instant::now();
+    let pace = Duration::from_secs(60 * setting("SOAK_MINUTES", 0)) / rounds as u32;
     for round in 0..rounds {
         let began = bot.slack.say(MEMBER, GENERAL, None, "A new round");
         spoil(&bot, &mut random);
@@ -86,6 +89,7 @@ async fn each_message_gets_one_answer_and_no_write_runs_twice_or_unapproved() {
         }
         bot.slack.forget_before(&began);
         earlier = questions;
+        tokio::time::sleep_until(start + pace * (round as u32 + 1)).await;
     }
 
     println!("CPU since the last kill: {:?}", processor_time(bot.pid()));
@@ -285,13 +289,17 @@ fn resources(process: u32) -> [u64; 3] {
     [counts[0], counts[1], memory_kib(process, "RssAnon")]
 }
 
-/// The peak of the later rounds is hardly above that of the earlier ones.
+/// By medians, since a round may end with hundreds of posts still waiting for their responses.
 fn check_flat(held: &[[u64; 3]]) {
     let (earlier, later) = held.split_at(held.len() / 2);
     let slack = [("descriptors", 40), ("children", 4), ("KiB", 16_000)];
     for (column, (name, slack)) in slack.into_iter().enumerate() {
-        let peak = |rounds: &[[u64; 3]]| rounds.iter().map(|it| it[column]).max().unwrap();
-        println!("{name}: {}, then {}", peak(earlier), peak(later));
-        assert!(peak(later) <= peak(earlier) + slack, "{name}: {held:?}");
+        let median = |rounds: &[[u64; 3]]| {
+            let mut figures: Vec<u64> = rounds.iter().map(|it| it[column]).collect();
+            figures.sort_unstable();
+            figures[figures.len() / 2]
+        };
+        println!("{name}: {}, then {}", median(earlier), median(later));
+        assert!(median(later) <= median(earlier) + slack, "{name}: {held:?}");
     }
 }

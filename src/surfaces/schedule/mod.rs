@@ -16,7 +16,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use firing::run_key;
-pub use settings::{Schedule, ScheduleSettings, Timing};
+use settings::Timing;
+pub use settings::{Schedule, ScheduleSettings};
 
 use super::alerts;
 use super::webhook::{self, Rejection};

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use serde_json::Value;
 use tokio::sync::watch;
 
-use super::{Slack, SlackSettings, needed_scopes};
+use super::manifest::needed_scopes;
+use super::{Slack, SlackSettings};
 use crate::engine::Setup;
 use crate::protocol::Health;
 

@@ -6,7 +6,8 @@ use aws_lc_rs::hmac;
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
-use super::{Ack, Slack};
+use super::Slack;
+use super::incoming::Ack;
 use crate::engine::Engine;
 use crate::source::Secret;
 use crate::surfaces::webhook::Rejection;

@@ -39,9 +39,8 @@ use tokio::sync::watch;
 pub use checkup::checkup;
 pub use home::{Home, Line, Section};
 pub use http::{Posted, Signature};
-pub use incoming::Ack;
 pub use link::Link;
-pub use manifest::{creation_link, manifest, needed_scopes};
+pub use manifest::{creation_link, manifest};
 pub use search::{SEARCH_SLACK, Search};
 pub use settings::{SlackId, SlackSettings};
 

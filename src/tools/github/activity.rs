@@ -1,7 +1,7 @@
 //! What has changed, and whether it works: diffs, CI, commits and releases.
 
 use async_trait::async_trait;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -11,6 +11,7 @@ use crate::clients::github::component;
 use crate::protocol::{Action, ToolError};
 use crate::render::without_html_comments;
 use crate::tools::code;
+use crate::tools::moment::unix_seconds;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -215,14 +216,9 @@ fn moment(written: Option<&str>) -> Result<Option<Timestamp>, ToolError> {
     let Some(written) = written.map(str::trim).filter(|it| !it.is_empty()) else {
         return Ok(None);
     };
-    let ago = || {
-        let age = SignedDuration::try_from(humantime::parse_duration(written).ok()?).ok()?;
-        Timestamp::now().checked_sub(age).ok()
-    };
-    let dated = written.parse().or(format!("{written}T00:00Z").parse());
-    let refusal = "`since` has to be a date such as 2025-01-31, or an age such as 7d.";
-    let moment = dated.ok().or_else(ago);
-    moment.map(Some).ok_or(ToolError::failed(refusal))
+    let seconds = unix_seconds(written, Timestamp::now().as_second());
+    let moment = Timestamp::from_second(seconds.map_err(ToolError::Failed)?);
+    moment.map(Some).map_err(ToolError::failed)
 }
 
 fn text(value: &Value) -> &str {

@@ -7,6 +7,7 @@ use serde_json::Value as Json;
 
 use super::metrics;
 use crate::tools::compact::{self, LogLine};
+use crate::tools::moment::unix_seconds;
 
 /// An error of this kind is worded for the model, and reaches it as it is.
 pub const REFUSAL: ErrorKind = ErrorKind::EvalBlock;
@@ -213,28 +214,8 @@ fn seconds(length: &str) -> Result<u64, Error> {
     })
 }
 
-/// A moment in Unix seconds: `now`, `2h` or `now-2h` for two hours ago, a date, or RFC 3339.
 fn unix(state: &State, moment: &str) -> Result<i64, Error> {
     let now = state.lookup("now").and_then(|now| now.as_i64());
     let now = now.unwrap_or_else(|| Timestamp::now().as_second());
-    let moment = moment.trim();
-    let length = moment.trim_start_matches("now").trim_start_matches('-');
-    let ago = || now.checked_sub_unsigned(seconds(length.trim_end_matches(" ago")).ok()?);
-    let stated = |text: &str| text.parse().map(Timestamp::as_second).ok();
-    let found = (moment == "now")
-        .then_some(now)
-        .or_else(ago)
-        .or_else(|| stated(moment))
-        .or_else(|| stated(&format!("{moment}T00:00:00Z")))
-        // Smaller numbers are more likely a length of time with no unit, and larger ones milliseconds.
-        .or_else(|| {
-            moment
-                .parse()
-                .ok()
-                .filter(|it| (100_000_000..10_000_000_000).contains(it))
-        });
-    found.ok_or_else(|| {
-        let forms = "Write `now`, how long ago (15m, 2d), or a time like 2026-01-31T09:00:00Z.";
-        refusal(format!("`{moment}` is not a time. {forms}"))
-    })
+    unix_seconds(moment, now).map_err(refusal)
 }

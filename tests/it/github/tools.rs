@@ -127,7 +127,7 @@ async fn commits_and_releases_can_be_limited_by_age() {
     assert_has(&recent, "1 releases.\n--- v2");
     assert_has(&bot.call("list_releases", json!({})).await, "2 releases.");
     let slip = bot.call("list_commits", json!({"since": "lately"})).await;
-    assert_has(&slip, "has to be a date");
+    assert_has(&slip, "is not a time");
 }
 
 #[tokio::test]
