@@ -11,24 +11,24 @@
         nixpkgs.lib.genAttrs [ "x86_64-linux" "aarch64-linux" ] (
           system: make nixpkgs.legacyPackages.${system} self.packages.${system}
         );
+      rust = pkgs: pkgs.callPackage ./deploy/nix/rust.nix { };
     in
     {
       packages = forEachSystem (
         pkgs: own: {
-          default = pkgs.callPackage ./deploy/nix/package.nix { };
+          default = pkgs.callPackage ./deploy/nix/package.nix { inherit (rust pkgs) rustPlatform; };
           image = pkgs.callPackage ./deploy/nix/image.nix { ishu = own.default; };
         }
       );
 
       devShells = forEachSystem (
-        pkgs: own: {
+        pkgs: _: {
           default = pkgs.mkShell {
-            inputsFrom = [ own.default ];
             packages = [
-              pkgs.clippy
+              (rust pkgs).withLinters
               pkgs.git
+              pkgs.perl
               pkgs.rust-analyzer
-              pkgs.rustfmt
             ];
           };
         }

@@ -9,7 +9,6 @@ pub mod support {
 }
 
 use std::collections::HashSet;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -21,6 +20,7 @@ use ishu::source::{Problems, SourceFile, parse_yaml};
 use ishu::tools::github::Github;
 use serde_json::{Value, json};
 use walkdir::WalkDir;
+use walkdir::os::unix::MetadataExt;
 
 use support::fake_github::{FakeGithub, PRIVATE, TOKEN};
 

@@ -1,5 +1,5 @@
 # From the repository's root: docker build --file deploy/Dockerfile --tag ishu .
-FROM rust:1.95-trixie AS build
+FROM rust:1.100-trixie AS build
 WORKDIR /source
 COPY . .
 RUN cargo build --locked --release

@@ -33,7 +33,7 @@ jobs:
     # The repository is never checked out, so none of its code runs beside the secrets.
     steps:
       - id: cache
-        uses: actions/cache@v4
+        uses: actions/cache@v5
         with:
           path: ~/.cargo/bin/ishu
           key: ishu-${{ runner.os }}-${{ runner.arch }}-${{ vars.ISHU_COMMIT }}
@@ -44,8 +44,8 @@ jobs:
           SOURCE: ${{ vars.ISHU_SOURCE }}
           COMMIT: ${{ vars.ISHU_COMMIT }}
         run: |
-          rustup toolchain install 1.95 --profile minimal
-          cargo +1.95 install --locked --git "${SOURCE:?set the variable ISHU_SOURCE}" \
+          rustup toolchain install 1.100 --profile minimal
+          cargo +1.100 install --locked --git "${SOURCE:?set the variable ISHU_SOURCE}" \
             --rev "${COMMIT:?set the variable ISHU_COMMIT}" ishu
 
       - name: Answer

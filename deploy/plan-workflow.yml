@@ -24,7 +24,7 @@ jobs:
       ISHU_CONFIG: . # the folder that holds ishu.yaml
     steps:
       - id: cache
-        uses: actions/cache/restore@v4
+        uses: actions/cache/restore@v5
         with:
           path: ~/.cargo/bin/ishu
           key: ishu-${{ runner.os }}-${{ runner.arch }}-${{ vars.ISHU_COMMIT }}
@@ -36,18 +36,18 @@ jobs:
           SOURCE: ${{ vars.ISHU_SOURCE }}
           COMMIT: ${{ vars.ISHU_COMMIT }}
         run: |
-          rustup toolchain install 1.95 --profile minimal
-          cargo +1.95 install --locked --git "${SOURCE:?set the variable ISHU_SOURCE}" \
+          rustup toolchain install 1.100 --profile minimal
+          cargo +1.100 install --locked --git "${SOURCE:?set the variable ISHU_SOURCE}" \
             --rev "${COMMIT:?set the variable ISHU_COMMIT}" ishu
 
       - if: steps.cache.outputs.cache-hit != 'true'
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v5
         with:
           path: ~/.cargo/bin/ishu
           key: ${{ steps.cache.outputs.cache-primary-key }}
 
       # This is the pull request merged into its base, which is its first parent.
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 2
           persist-credentials: false

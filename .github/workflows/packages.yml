@@ -13,7 +13,7 @@ jobs:
   nix:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: cachix/install-nix-action@v31
       - run: nix flake check
       - run: nix run . -- check
@@ -23,7 +23,7 @@ jobs:
   image:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - name: Run the demo until it has a diagnosis
         env:
           COMPOSE_FILE: deploy/demo/compose.yaml
@@ -39,6 +39,6 @@ jobs:
   crate:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
-      - run: rustup default 1.95
+      - uses: actions/checkout@v7
+      - run: rustup default 1.100
       - run: tests/packaging

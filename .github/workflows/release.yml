@@ -20,15 +20,15 @@ jobs:
     env:
       TARGET: ${{ matrix.target }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - name: Build
         env:
           RUSTFLAGS: -C target-feature=+crt-static
         run: |
-          rustup toolchain install 1.95 --profile minimal
-          cargo +1.95 build --locked --release --target "$TARGET"
+          rustup toolchain install 1.100 --profile minimal
+          cargo +1.100 build --locked --release --target "$TARGET"
       - name: Try it, and pack it
         run: |
           mkdir -p package/completions
@@ -40,7 +40,7 @@ jobs:
             package/ishu completions "$shell" >"package/completions/ishu.$shell"
           done
           tar --create --gzip --directory package --file "ishu-${TARGET%%-*}-linux.tar.gz" .
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.target }}
           path: ishu-*.tar.gz
@@ -51,7 +51,7 @@ jobs:
       contents: read
       packages: write
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - name: Build and push
@@ -70,7 +70,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
       - name: Publish

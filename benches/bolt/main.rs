@@ -193,7 +193,7 @@ impl Stage {
     }
 
     async fn kill_at_work(&mut self) -> f64 {
-        self.model_takes(Duration::from_secs(3600));
+        self.model_takes(Duration::from_hours(1));
         self.mention(KILLED);
         self.fakes
             .until("all are acked", || self.fakes.slack.unacked() == 0)

@@ -71,7 +71,7 @@ pub fn fetch() -> Vec<Faq> {
 
 /// Each heading that is a question, with the text up to the next heading.
 fn entries(path: &str, heading: &str) -> Vec<Entry> {
-    let text = String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned();
+    let text = String::from_utf8_lossy_owned(std::fs::read(path).unwrap());
     let tags = Regex::new(r#"(?s)<div class="navfooter".*|<[^>]*>|&\w+;"#).unwrap();
     let plain = |text: &str| match heading {
         HTML => tags.replace_all(text, " ").into_owned(),
@@ -109,5 +109,5 @@ fn output(folder: &Path, program: &str, arguments: &[&str]) -> String {
         "{}",
         String::from_utf8_lossy(&ran.stderr)
     );
-    String::from_utf8_lossy(&ran.stdout).into_owned()
+    String::from_utf8_lossy_owned(ran.stdout)
 }

@@ -32,9 +32,7 @@ impl Session {
         let is_own = site.is_none_or(|site| site == "same-origin")
             && digest([form.text("token")]) == digest([self.form_token()]);
         let advice = "This form did not come from the admin page. Reload that, and try again.";
-        is_own
-            .then_some(())
-            .ok_or_else(|| Refusal::forbidden(advice))
+        is_own.ok_or_else(|| Refusal::forbidden(advice))
     }
 
     pub async fn end(self, admin: &Admin) -> Answered {

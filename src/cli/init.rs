@@ -131,7 +131,7 @@ fn ignore_secrets(path: &Path) -> std::io::Result<()> {
         .create(true)
         .append(true)
         .open(path)?;
-    let before = String::from_utf8_lossy(&std::fs::read(path)?).into_owned();
+    let before = String::from_utf8_lossy_owned(std::fs::read(path)?);
     if !before.is_empty() && !before.ends_with('\n') {
         writeln!(file)?;
     }

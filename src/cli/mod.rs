@@ -120,7 +120,7 @@ struct Format {
     json: bool,
 }
 
-fn on_loopback_if_bare(typed: &str) -> Result<String, std::convert::Infallible> {
+fn on_loopback_if_bare(typed: &str) -> Result<String, !> {
     let port = typed.parse::<u16>();
     Ok(port.map_or(typed.to_owned(), |port| format!("127.0.0.1:{port}")))
 }

@@ -13,7 +13,7 @@ impl Engine {
             Intent::Command { name, arguments } => (format!("{name} {arguments}"), true),
             _ => return,
         };
-        let line = line.strip_prefix("ishu ").unwrap_or(&line).trim();
+        let line = line.trim_prefix("ishu ").trim();
         let (name, arguments) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
         let (name, arguments) = (name.to_lowercase(), arguments.trim().to_owned());
         let is_bare = arguments.is_empty();

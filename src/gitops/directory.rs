@@ -1,9 +1,9 @@
 //! Reads a config directory as it stands.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use walkdir::os::unix::MetadataExt;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::source::{Diagnostic, TreeLimits, is_config_path};
@@ -111,7 +111,7 @@ fn unreadable(path: &str, error: impl std::fmt::Display) -> Diagnostic {
 }
 
 fn relative(root: &Path, path: &Path) -> String {
-    let below = path.strip_prefix(root).unwrap_or(path);
+    let below = path.trim_prefix(root);
     below.to_string_lossy().into_owned()
 }
 

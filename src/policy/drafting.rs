@@ -18,7 +18,7 @@ pub fn rule_allowing(action: &Action, tier: &str) -> Option<String> {
         return is_plain(tier).then(|| format!("allow {scope}\n"));
     };
     // A wrapper is judged apart from what it runs. With options, it is no longer so plain what that is.
-    let command = line.strip_prefix("sudo ").unwrap_or(line);
+    let command = line.trim_prefix("sudo ");
     (is_plain(line) && is_plain(tier) && !command.starts_with('-')).then(|| {
         format!("allow \"{command}\" {scope} {{ exact; }}\n\ntest \"it runs unasked\" {scope} command=\"{line}\" expect=\"allow\"\n")
     })

@@ -152,7 +152,7 @@ impl Tiers {
 
     /// What the config calls a tier, or the tier that it is the public form of.
     pub fn base_name(tier: &str) -> &str {
-        tier.strip_suffix(PUBLIC).unwrap_or(tier)
+        tier.trim_suffix(PUBLIC)
     }
 
     pub fn with_public_forms(&self) -> impl Iterator<Item = &Tier> {

@@ -152,7 +152,7 @@ fn fenced(kind: &CodeBlockKind, code: &str) -> Option<Vec<Piece>> {
     }
     let parts = piece::split(code, piece::MAX_WEIGHT).filter(|part| !part.trim().is_empty());
     let pieces = parts.map(|part| {
-        let lines = part.strip_suffix('\n').unwrap_or(part);
+        let lines = part.trim_suffix('\n');
         let source = format!("{FENCE}{language}\n{lines}\n{FENCE}");
         markdown(source, part.to_owned(), 0, false)
     });

@@ -133,8 +133,7 @@ impl Builder {
             TagEnd::BlockQuote(_) => self.open_quotes -= 1,
             TagEnd::CodeBlock => {
                 let code = spans::plain(&take(&mut self.line));
-                self.pieces
-                    .extend(spans::code(code.strip_suffix('\n').unwrap_or(&code)));
+                self.pieces.extend(spans::code(code.trim_suffix('\n')));
             }
             TagEnd::List(_) => {
                 self.lists.pop();

@@ -112,7 +112,7 @@ fn long_code_splits_between_lines_with_fences_in_each_part() {
     assert_eq!(parts.len(), 3);
     let inside = parts
         .iter()
-        .map(|part| part.strip_prefix("```sh\n")?.strip_suffix("```"));
+        .map(|part| part.strip_circumfix("```sh\n", "```"));
     assert_eq!(inside.collect::<Option<String>>(), Some(code));
 }
 

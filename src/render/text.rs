@@ -27,7 +27,7 @@ pub fn escape_mrkdwn(text: &str) -> String {
 pub(super) fn has_mention(text: &str) -> bool {
     text.match_indices('@').any(|(offset, _)| {
         let (before, mention) = text.split_at(offset);
-        let name = mention.strip_prefix('@').unwrap_or(mention);
+        let name = mention.trim_prefix('@');
         names_broadcast(name)
             || (!before.ends_with(char::is_alphanumeric) && name.starts_with(char::is_alphabetic))
     })
@@ -47,7 +47,7 @@ pub fn markdown_code(text: &str) -> String {
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     if text.contains(['\n', '\r']) {
         let fence = "`".repeat((longest_run + 1).max(3));
-        let lines = text.strip_suffix('\n').unwrap_or(text);
+        let lines = text.trim_suffix('\n');
         return format!("\n{fence}\n{lines}\n{fence}\n");
     }
     if text.is_empty() {

@@ -315,7 +315,7 @@ impl Expander<'_> {
                     .help("write `${NAME}`, and set that variable")
                     .warning(),
             );
-            let credential = value.strip_prefix("Bearer ").unwrap_or(value);
+            let credential = value.trim_prefix("Bearer ");
             self.found.secrets.push((key, credential.to_owned()));
         }
     }

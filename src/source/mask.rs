@@ -200,10 +200,7 @@ fn spellings(secret: &str) -> Vec<String> {
         .remove(b'_')
         .remove(b'~');
     let json = Value::from(secret).to_string();
-    let json = json
-        .strip_prefix('"')
-        .and_then(|rest| rest.strip_suffix('"'))
-        .unwrap_or(secret);
+    let json = json.strip_circumfix('"', '"').unwrap_or(secret);
     let mut spellings = vec![
         secret.to_owned(),
         json.to_owned(),

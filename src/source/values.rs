@@ -52,7 +52,7 @@ impl Period {
 
 fn period<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
     // Far enough for any setting, and near enough that adding it to a clock cannot overflow.
-    const CENTURY: Duration = Duration::from_secs(100 * 366 * 86_400);
+    const CENTURY: Duration = Duration::from_hours(100 * 366 * 24);
     let text = String::deserialize(deserializer)?;
     match humantime::parse_duration(&text) {
         _ if is_placeholder(&text) => Ok(Duration::from_secs(1)),

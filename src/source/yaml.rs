@@ -54,7 +54,7 @@ fn check_nesting(text: &str) -> Result<(), String> {
 pub(super) fn locate(spot: &Spot) -> (usize, usize) {
     if let Some(offset) = spot.offset {
         let before = spot.file.text.get(..offset).unwrap_or_default();
-        let before = before.strip_suffix(['"', '\'']).unwrap_or(before);
+        let before = before.trim_suffix(['"', '\'']);
         return spot.file.position(before.len());
     }
     let error = Reader::new(&spot.file, Some(spot.ordinal)).read().err();
@@ -214,9 +214,8 @@ impl<'de> Visitor<'de> for &Reader<'_> {
 
     fn visit_borrowed_str<E: de::Error>(self, value: &'de str) -> Result<Node, E> {
         let mut node = self.visit_str(value)?;
-        let text = self.file.text.as_bytes().as_ptr_range();
-        let is_lent = !value.is_empty() && text.contains(&value.as_ptr());
-        node.spot.offset = is_lent.then(|| value.as_ptr().addr() - text.start.addr());
+        let lent = self.file.text.substr_range(value);
+        node.spot.offset = lent.filter(|it| !it.is_empty()).map(|it| it.start);
         Ok(node)
     }
 

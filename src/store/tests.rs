@@ -66,7 +66,7 @@ async fn a_stale_worker_cannot_finish() {
     });
 
     let refused = store.append(Arc::new(stale), closing.clone()).await;
-    assert!(matches!(refused, Err(StoreError::Stale)));
+    std::assert_matches!(refused, Err(StoreError::Stale));
     store.append(Arc::new(current), closing).await.unwrap();
     assert!(store.claim("slack").await.unwrap().is_empty());
 }

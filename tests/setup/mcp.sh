@@ -1,6 +1,5 @@
 # shellcheck shell=bash
-# The conformance suite needs Node 22, which may be newer than the system's.
-from_conda node nodejs=22
+from_conda node nodejs=26
 from_npm mcp @modelcontextprotocol/{server-everything@2026.8.31,server-filesystem@2026.8.31,conformance@0.1.16}
 # This SDK speaks the revision that has no handshake.
 from_pypi mcp-python mcp==2.4.1 uv

@@ -218,7 +218,7 @@ mod tests {
 
     #[test]
     fn a_clock_that_ran_ahead_does_not_put_off_the_next_backup() {
-        let (now, hour) = (Timestamp::now(), Duration::from_secs(3600));
+        let (now, hour) = (Timestamp::now(), Duration::from_hours(1));
         assert_eq!(time_left(hour * 6, now - hour, now), Some(hour * 5));
         assert_eq!(time_left(hour * 6, now - hour * 7, now), None);
         assert_eq!(time_left(hour * 6, now + hour * 9000, now), None);

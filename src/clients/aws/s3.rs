@@ -5,6 +5,7 @@ use std::io::{Read, Seek, Write};
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
+use digest_io::IoWrapper;
 use jiff::Timestamp;
 use reqwest::header::{CONTENT_LENGTH, LOCATION};
 use reqwest::{Method, Response};
@@ -18,7 +19,7 @@ use crate::clients::{cause, percent_encoded};
 /// The most that one `PUT` may carry.
 const MOST_GIB: u64 = 5;
 const MOST_PAGES: usize = 100;
-const LONGEST_TRANSFER: Duration = Duration::from_secs(3600);
+const LONGEST_TRANSFER: Duration = Duration::from_hours(1);
 
 pub struct Bucket {
     pub client: Client,
@@ -163,10 +164,10 @@ impl Bucket {
 
 impl Upload {
     fn of(mut file: File) -> std::io::Result<Self> {
-        let mut hasher = Sha256::new();
+        let mut hasher = IoWrapper(Sha256::new());
         file.rewind()?;
         let length = std::io::copy(Read::by_ref(&mut file), &mut hasher)?;
-        let hash = hex::encode(hasher.finalize());
+        let hash = hex::encode(hasher.0.finalize());
         Ok(Self { file, length, hash })
     }
 }

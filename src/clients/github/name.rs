@@ -34,7 +34,7 @@ impl TryFrom<String> for RepositoryName {
         let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
         let is_part = |part: &str| !matches!(part, "" | "." | "..") && part.bytes().all(is_allowed);
         let name = text.trim().to_lowercase();
-        match name.strip_suffix(".git").unwrap_or(&name).split_once('/') {
+        match name.trim_suffix(".git").split_once('/') {
             _ if is_placeholder(&text) => Ok(Self("unset/unset".to_owned())),
             Some((owner, name)) if is_part(owner) && is_part(name) => {
                 Ok(Self(format!("{owner}/{name}")))

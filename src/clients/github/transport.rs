@@ -204,7 +204,7 @@ impl Answer {
             _ => return GithubError::Refused { status, message },
         };
         // No quota takes longer to refill.
-        rate_limited(wait.min(Duration::from_secs(3600)))
+        rate_limited(wait.min(Duration::from_hours(1)))
     }
 
     fn message(&self) -> String {

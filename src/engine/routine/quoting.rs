@@ -105,10 +105,7 @@ fn query_literal(before: &str, value: String) -> Option<String> {
     let breaks_out = |inside: &str, quote| inside.contains([quote, '\\', '\n']);
     let is_safe = match open_quote(before, "\"'`", "`") {
         Some(quote) => !breaks_out(&value, quote),
-        None => match value
-            .strip_prefix('"')
-            .and_then(|rest| rest.strip_suffix('"'))
-        {
+        None => match value.strip_circumfix('"', '"') {
             Some(inside) => !breaks_out(inside, '"'),
             None => is_plain(&value, "_-.:") && !value.contains("--"),
         },

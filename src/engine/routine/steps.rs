@@ -251,10 +251,7 @@ impl Shape {
 pub fn condition(node: &Node, scope: &Scope, problems: &mut Problems) -> Option<Template> {
     let written = plain(&node.decode(problems)?);
     let expression = written.trim();
-    let expression = expression
-        .strip_prefix("{{")
-        .and_then(|rest| rest.strip_suffix("}}"))
-        .unwrap_or(expression);
+    let expression = expression.strip_circumfix("{{", "}}").unwrap_or(expression);
     Template::compile(
         &node.with_text(format!("{{{{ {expression} }}}}")),
         scope,

@@ -7,7 +7,6 @@ mod routes;
 mod scrub;
 
 use std::collections::BTreeMap;
-use std::convert::Infallible;
 use std::net::{Ipv4Addr, SocketAddrV4};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -99,7 +98,7 @@ impl Proxy {
             .await;
     }
 
-    async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Response, Infallible> {
+    async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Response, !> {
         let refuse = |(status, cause): Refusal| (status, format!("Ishu's proxy: {cause}.\n"));
         let (head, body) = request.into_parts();
         let answer = self.pass_on(head, Body::new(body)).await;

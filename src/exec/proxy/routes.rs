@@ -84,7 +84,7 @@ pub fn segments(path: &str) -> Result<Vec<String>, String> {
         let is_plain = !matches!(text.trim(), "" | "." | "..") && !text.contains(is_special);
         is_plain.then(|| text.into_owned())
     };
-    let segments = path.strip_prefix('/').unwrap_or(path).split_terminator('/');
+    let segments = path.trim_prefix('/').split_terminator('/');
     segments.map(decode).collect::<Option<_>>().ok_or_else(|| {
         r"a path may hold no `.`, `..` or empty segment, no `\` or `;`, and no encoded `/`, `%`, `?` or `#`".to_owned()
     })

@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 
+use digest_io::IoWrapper;
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -24,7 +25,7 @@ pub fn write(ask: &Ask<'_>) -> serde_json::Result<Written> {
     });
     let tools: Vec<Tool> = tools.collect();
 
-    let mut prefix = Prefix::default();
+    let mut prefix = Prefix::new();
     prefix.add(&(ask.origin, prompt.system, &tools))?;
     let mut messages: Vec<Message> = Vec::new();
     for turn in turns(ask, is_plain) {
@@ -95,16 +96,20 @@ fn assistant<'a>(said: Said<'a>, origin: &str) -> serde_json::Result<Vec<Block<'
 }
 
 /// A running hash of what has been written.
-#[derive(Default)]
-struct Prefix(Sha256);
+struct Prefix(IoWrapper<Sha256>);
 
 impl Prefix {
+    fn new() -> Self {
+        Self(IoWrapper(Sha256::new()))
+    }
+
     fn add(&mut self, part: &impl Serialize) -> serde_json::Result<()> {
         serde_json::to_writer(&mut self.0, part)
     }
 
     fn origin(&self) -> String {
-        hex::encode(&self.0.clone().finalize()[..16])
+        let Self(IoWrapper(hasher)) = self;
+        hex::encode(&hasher.clone().finalize()[..16])
     }
 }
 

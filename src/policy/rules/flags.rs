@@ -26,10 +26,7 @@ impl Flag {
             let value = value
                 .map(|value| Slot::parse(value.trim_start_matches('?')))
                 .transpose()?;
-            let spellings: Vec<Vec<Box<str>>> = match names
-                .strip_prefix("-[")
-                .and_then(|rest| rest.strip_suffix(']'))
-            {
+            let spellings: Vec<Vec<Box<str>>> = match names.strip_circumfix("-[", ']') {
                 Some(letters) => letters
                     .chars()
                     .map(|letter| vec![format!("-{letter}").into()])
@@ -268,9 +265,7 @@ impl Operands {
             repeated: None,
         };
         for (index, word) in text.split_whitespace().enumerate() {
-            let optional = word
-                .strip_prefix('[')
-                .and_then(|word| word.strip_suffix(']'));
+            let optional = word.strip_circumfix('[', ']');
             let repeated = word.strip_suffix("...");
             if repeated.is_some() && operands.repeated.replace(index).is_some() {
                 return Err("only one operand can repeat".to_owned());

@@ -170,7 +170,7 @@ impl<'a> Reader<'a> {
                         ""
                     };
                     let value = Some(letters.as_str()).filter(|value| !value.is_empty());
-                    let value = value.map(|value| value.strip_prefix(dropped).unwrap_or(value));
+                    let value = value.map(|value| value.trim_prefix(dropped));
                     return self.read_value(flag, value.map(|value| argument.with_text(value)));
                 }
                 Some(flag) => self.flags_seen.push(flag),

@@ -47,7 +47,7 @@ impl GithubSurface {
             live: watch::Sender::default(),
             attached: OnceCell::new(),
             introductions: Cache::new(Duration::from_secs(30)),
-            reactions: Cache::new(Duration::from_secs(3600)),
+            reactions: Cache::new(Duration::from_hours(1)),
             is_single_run: AtomicBool::new(false),
             undelivered: Mutex::default(),
             polling: Mutex::default(),

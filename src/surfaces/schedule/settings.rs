@@ -15,7 +15,7 @@ use crate::protocol::Address;
 use crate::source::{Node, Period, Problems, Secret, did_you_mean, is_placeholder};
 use crate::surfaces::log::{Channel, channel_or_log};
 
-const GRACE: Duration = Duration::from_secs(3600);
+const GRACE: Duration = Duration::from_hours(1);
 
 /// A routine that starts by itself. It has one of `cron`, `every` and `hook`.
 #[derive(Default, Deserialize, JsonSchema)]

@@ -19,7 +19,7 @@ fn hourly(is_paused: bool) -> Arc<Schedule> {
     Arc::new(Schedule {
         name: "check".to_owned(),
         description: String::new(),
-        timing: Timing::Every(Duration::from_secs(3600)),
+        timing: Timing::Every(Duration::from_hours(1)),
         written: "every 1h".to_owned(),
         is_paused,
         grace: Duration::from_secs(1800),

@@ -90,7 +90,7 @@ impl TryFrom<String> for SlackId {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let id = text.strip_prefix("slack:").unwrap_or(&text);
+        let id = text.trim_prefix("slack:");
         let is_id = |letter: u8| letter.is_ascii_uppercase() || letter.is_ascii_digit();
         if is_placeholder(id) || (id.len() > 1 && id.bytes().all(is_id)) {
             return Ok(Self(id.to_owned()));

@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use git2::build::TreeUpdateBuilder;
 use git2::{Commit, DiffOptions, ErrorCode, FileMode, ObjectType, Oid, Signature};
 use walkdir::WalkDir;
+use walkdir::os::unix::MetadataExt;
 
 use super::checkout::{Checkout, Origin};
 use super::diff::patch;

@@ -22,7 +22,7 @@ pub fn patch(diff: &Diff<'_>, most_bytes: usize) -> Result<Option<String>, git2:
     if text.len() > most_bytes {
         return Ok(None);
     }
-    printed.map(|()| Some(String::from_utf8_lossy(&text).into_owned()))
+    printed.map(|()| Some(String::from_utf8_lossy_owned(text)))
 }
 
 /// What the pull request changes since its branch left its base.

@@ -63,7 +63,7 @@ pub fn replace(root: &Dir, path: &Path, text: &str, owner: Option<&Account>) -> 
         return Err(not_a_file());
     }
     let folders = path.ancestors().skip(1);
-    let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !root.exists(folder);
+    let is_missing = |folder: &&Path| !folder.is_empty() && !root.exists(folder);
     let missing: Vec<_> = folders.take_while(is_missing).collect();
     for folder in missing.into_iter().rev() {
         root.create_dir_all(folder)?;

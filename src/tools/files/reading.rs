@@ -138,7 +138,7 @@ impl Operation for Search {
             };
             while file.advance()? {
                 let line = file.line.strip_suffix(b"\n").unwrap_or(&file.line);
-                let line = line.strip_suffix(b"\r").unwrap_or(line);
+                let line = line.trim_suffix(b"\r");
                 skipped += usize::from(file.is_too_long);
                 if file.is_too_long || !pattern.is_match(line) {
                     continue;

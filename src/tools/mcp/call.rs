@@ -28,7 +28,7 @@ impl McpTool {
                 description: String::new(),
                 parameters: json!({"type": "object"}),
             },
-            own_name: name.strip_prefix(&entry.prefix).unwrap_or(name).to_owned(),
+            own_name: name.trim_prefix(&entry.prefix).to_owned(),
             server: entry.server.get().cloned(),
         }
     }

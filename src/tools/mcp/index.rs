@@ -60,7 +60,7 @@ impl Shelf<'_> {
         line.push(':');
         for (shown, tool) in self.tools.iter().enumerate() {
             let name = &tool.spec.name;
-            let name = name.strip_prefix(self.prefix).unwrap_or(name);
+            let name = name.trim_prefix(self.prefix);
             if line.len() + 1 + name.len() + ENDING > room {
                 return format!("{line} and {} more", self.tools.len() - shown);
             }

@@ -1,6 +1,5 @@
 //! Keeps one server connected and its list of tools current, until it is retired.
 
-use std::convert::Infallible;
 use std::time::Duration;
 
 use rmcp::model::{ErrorCode, SubscriptionFilter};
@@ -87,7 +86,7 @@ async fn serve(server: &Shared, mut connection: Connection) -> String {
     let cause = tokio::select! {
         () = connection.ended() => "it hung up".to_owned(),
         cause = follow_tools(server, &peer) => cause,
-        never = subscribe(server, &peer) => match never {},
+        never = subscribe(server, &peer) => never,
         () = retired => "it was stopped".to_owned(),
     };
     let condition = &server.condition;
@@ -154,7 +153,7 @@ async fn every_page(server: &Shared, peer: &Peer<RoleClient>) -> Result<Vec<Tool
 }
 
 /// A server with no handshake announces changes only to those who have asked.
-async fn subscribe(server: &Shared, peer: &Peer<RoleClient>) -> Infallible {
+async fn subscribe(server: &Shared, peer: &Peer<RoleClient>) -> ! {
     let must_ask = peer.peer_info().is_some_and(|info| {
         let announces = info
             .capabilities
@@ -164,7 +163,7 @@ async fn subscribe(server: &Shared, peer: &Peer<RoleClient>) -> Infallible {
         announces == Some(true) && !info.protocol_version.has_initialize()
     });
     if !must_ask {
-        return std::future::pending().await;
+        std::future::pending::<!>().await;
     }
     let mut filter = SubscriptionFilter::new();
     filter.tools_list_changed = Some(true);

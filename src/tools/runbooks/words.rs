@@ -93,7 +93,7 @@ pub fn term(word: &str, stemmer: &Stemmer) -> Option<String> {
         .collect::<String>()
         .to_lowercase()
         .replace('’', "'");
-    let bare = lower.strip_suffix("'s").unwrap_or(&lower);
+    let bare = lower.trim_suffix("'s");
     if FILLERS.contains(bare) {
         return None;
     }

@@ -88,7 +88,7 @@ impl Names {
     fn has(&self, name: &str) -> bool {
         let unquoted = name.replace(['\'', '"', '\\'], "");
         words(&unquoted).first().is_none_or(|word| {
-            let program = word.strip_suffix("file").unwrap_or(word);
+            let program = word.trim_suffix("file");
             self.words.contains(word) || self.words.contains(program)
         })
     }

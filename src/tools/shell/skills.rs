@@ -22,7 +22,7 @@ impl Skills {
     pub fn new(tree: &FileTree) -> Self {
         let mut files = FileTree::default();
         for (path, bytes) in tree.files_in("skills") {
-            files.insert(path.strip_prefix("skills/").unwrap_or(path), bytes.clone());
+            files.insert(path.trim_prefix("skills/"), bytes.clone());
         }
         let digest = files.digest();
         Self { files, digest }

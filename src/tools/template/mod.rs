@@ -143,7 +143,7 @@ impl Template {
     }
 
     fn only_expression(&self) -> Option<&str> {
-        let inner = self.source.trim().strip_prefix("{{")?.strip_suffix("}}")?;
+        let inner = self.source.trim().strip_circumfix("{{", "}}")?;
         let is_alone = !["{{", "{%", "{#"].iter().any(|tag| inner.contains(tag))
             && inner.matches('{').count() >= inner.matches('}').count();
         // `{{-` trims white space. It is no minus.

@@ -289,7 +289,7 @@ async fn a_button_speaks_as_the_clicker_and_does_nothing_else() {
     assert_has(&answer.visible_text(), "member: Why?");
     let request = bot.model.requests().pop().unwrap();
     assert!(!request.tools.contains(&"errors".to_owned()));
-    assert!(matches!(request.messages.last(), Some((Role::User, text)) if text.contains("Why?")));
+    std::assert_matches!(request.messages.last(), Some((Role::User, text)) if text.contains("Why?"));
 
     click(&bot, ADMIN, &message, "💬 /pause");
     assert_has(&bot.next_message().await.visible_text(), "Look.");

@@ -59,7 +59,7 @@ async fn a_long_limit_is_reported_and_nothing_is_sent_during_it() {
 
     for _ in 0..2 {
         let error = client.facts().await.unwrap_err();
-        assert!(matches!(error, GithubError::Later(wait, _) if wait.as_secs() > 1700));
+        std::assert_matches!(error, GithubError::Later(wait, _) if wait.as_secs() > 1700);
     }
 
     assert_eq!(github.statuses("GET /shop"), [403]);

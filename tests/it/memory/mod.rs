@@ -109,7 +109,7 @@ async fn stored_text(bot: &mut Scenario) -> String {
     for name in ["approvals", "outbox", "erasures"] {
         bytes.extend(values::<Text, Bytes>(&transaction, name));
     }
-    String::from_utf8_lossy(&bytes).into_owned()
+    String::from_utf8_lossy_owned(bytes)
 }
 
 fn values<Key: redb::Key + 'static, Stored: redb::Value + 'static>(

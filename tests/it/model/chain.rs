@@ -155,7 +155,7 @@ async fn calls_and_probes_can_run_in_tasks_of_their_own() {
 #[tokio::test]
 async fn a_cancelled_call_neither_blocks_nor_blames_the_model() {
     let (fake, chain) = serve("openai-chat", json!({})).await;
-    let slow = Answer::text("late").after(Duration::from_secs(3600));
+    let slow = Answer::text("late").after(Duration::from_hours(1));
     script(&fake, [slow, Answer::text("prompt")]);
     let second = async {
         while fake.requests().is_empty() {

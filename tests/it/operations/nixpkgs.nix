@@ -26,16 +26,29 @@
         )
         // { version = "0"; };
       named = names: lib.genAttrs names (name: name);
+      prebuiltRust =
+        { platform, src, version, versionType }:
+        {
+          cargo = src;
+          rustc = src;
+          rustc-unwrapped.overrideAttrs = builtins.toJSON;
+        };
       pkgs =
-        named [ "bash" "clippy" "coreutils" "findutils" "gawk" "git" "gnugrep" "gnupg" "gnused" ]
-        // named [ "installShellFiles" "makeBinaryWrapper" "openssh" "perl" "rust-analyzer" "rustfmt" ]
+        named [ "bash" "coreutils" "findutils" "gawk" "git" "gnugrep" "gnupg" "gnused" ]
+        // named [ "installShellFiles" "makeBinaryWrapper" "openssh" "perl" "rust-analyzer" ]
         // {
           inherit lib;
+          path = "nixpkgs";
           callPackage =
             path: more:
-            import path (builtins.intersectAttrs (builtins.functionArgs (import path)) pkgs // more);
-          mkShell = arguments: build (arguments // { inputsFrom = toString arguments.inputsFrom; });
-          rustPlatform.buildRustPackage = build;
+            let
+              make = if builtins.isPath path then import path else prebuiltRust;
+            in
+            make (builtins.intersectAttrs (builtins.functionArgs make) pkgs // more);
+          fetchurl = builtins.toJSON;
+          makeRustPlatform = { cargo, rustc }: builtins.seq (cargo + rustc) { buildRustPackage = build; };
+          mkShell = arguments: build (arguments // { packages = toString arguments.packages; });
+          stdenv.hostPlatform.rust.rustcTarget = "x86_64-unknown-linux-gnu";
           dockerTools = {
             buildLayeredImage = arguments: build (arguments // { contents = toString arguments.contents; });
             caCertificates = "certificates";

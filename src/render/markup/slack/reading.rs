@@ -112,7 +112,7 @@ fn poll(block: &Value, question: Element) -> Element {
 
 fn option(option: &Value) -> Element {
     let text = string(&option["text"]["text"]);
-    Element::new("Option").with_text(text.strip_prefix(BALLOT).unwrap_or(text))
+    Element::new("Option").with_text(text.trim_prefix(BALLOT))
 }
 
 fn field(field: &Value) -> Element {

@@ -10,7 +10,7 @@ use super::workspace::Workspace;
 use super::{blocks, chat, string, with};
 
 const TRIGGER_LIFETIME: Duration = Duration::from_secs(3);
-const URL_LIFETIME: Duration = Duration::from_secs(30 * 60);
+const URL_LIFETIME: Duration = Duration::from_mins(30);
 const URL_USES: usize = 5;
 
 pub struct ResponseUrl {
