@@ -145,20 +145,13 @@ impl Global {
 
     /// Where `ishu.yaml` is, unless the config is pulled.
     pub fn folder(&self) -> Option<PathBuf> {
-        let below = |top: &Path| {
-            self.subfolder()
-                .fold(top.to_owned(), |path, it| path.join(it))
-        };
-        self.directory().map(below)
+        let parts = std::iter::once(&*self.config).chain(self.subfolder());
+        (!is_git_url(&self.config)).then(|| parts.collect())
     }
 
     fn subfolder(&self) -> impl Iterator<Item = &str> {
         let parts = self.subfolder.iter().flat_map(|path| path.split('/'));
         parts.filter(|part| !["", "."].contains(part))
-    }
-
-    pub fn directory(&self) -> Option<&Path> {
-        (!is_git_url(&self.config)).then(|| Path::new(&self.config))
     }
 
     pub fn origin(&self, cache: PathBuf) -> Origin {
@@ -178,13 +171,13 @@ impl Global {
         Origin { place, limits }
     }
 
-    /// `.env` is read from the config directory or, for a git URL, from the current one.
+    /// `.env` is read from beside `ishu.yaml` or, for a git URL, from the current one.
     pub fn inputs(&self) -> anyhow::Result<Inputs> {
         let set = std::env::vars_os().filter_map(|(name, value)| {
             Some((name.into_string().ok()?, value.into_string().ok()?))
         });
         let mut variables = Variables::new(set);
-        let path = self.directory().unwrap_or(Path::new(".")).join(".env");
+        let path = self.folder().unwrap_or(".".into()).join(".env");
         variables
             .read_dotenv(&path)
             .map_err(|problem| BootError::Rejected(vec![problem]))?;

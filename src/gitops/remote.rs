@@ -106,7 +106,7 @@ impl Remote {
             let _ = std::fs::remove_dir_all(&*cache).or_else(|_| std::fs::remove_file(&*cache));
             attempt()
         });
-        done.map_err(|error| match (error.class(), error.code()) {
+        let explain = |error: Error| match (error.class(), error.code()) {
             (ErrorClass::Ssh, ErrorCode::Certificate) => {
                 "the host's key is not in ISHU_GIT_HOST_KEY or, without that, in ~/.ssh/known_hosts"
                     .to_owned()
@@ -116,8 +116,9 @@ impl Remote {
                 "{}; is its certificate trusted here, and for this name?",
                 error.message()
             ),
-            _ => error.message().replace(&self.url, &self.public_url()),
-        })
+            _ => error.message().to_owned(),
+        };
+        done.map_err(|error| explain(error).replace(&self.url, &self.public_url()))
     }
 
     /// The address with no credential in it.

@@ -193,6 +193,19 @@ async fn init_and_annotations_follow_the_subfolder() {
 }
 
 #[tokio::test]
+async fn the_variables_that_init_writes_to_a_subfolder_are_read() {
+    let folder = tempfile::tempdir().unwrap();
+    run(folder.path(), &["init", "--subfolder", "ops"])
+        .await
+        .text();
+    std::fs::write(folder.path().join("ops/.env"), "not a variable").unwrap();
+
+    let check = run(folder.path(), &["tools", "--subfolder", "ops"]).await;
+
+    assert_has(&check.err, ".env:1");
+}
+
+#[tokio::test]
 async fn three_dots_leave_out_what_the_base_has_gained_since() {
     let folder = tempfile::tempdir().unwrap();
     let repository = Repository::create(folder.path());
