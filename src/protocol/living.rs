@@ -44,9 +44,12 @@ pub struct Revised {
     pub since: Timestamp,
     /// It begins a thread of its own, and is posted if it is not there.
     pub stands_alone: bool,
-    /// The run of a routine that made all of it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub run: Option<super::RequestId>,
+    /// The turn that last changed it.
+    #[serde(default)]
+    pub turn: super::RequestId,
+    /// That turn ran a routine, which made all of it.
+    #[serde(default)]
+    pub is_run: bool,
 }
 
 impl Gesture {

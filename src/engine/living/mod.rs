@@ -168,7 +168,8 @@ impl Engine {
                 tallies,
                 since: living.posted,
                 stands_alone: living.stands_alone,
-                run: invocation.map(|_| living.turn),
+                turn: living.turn,
+                is_run: invocation.is_some(),
             }));
         }
         Ok(outgoing)

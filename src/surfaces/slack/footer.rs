@@ -7,6 +7,8 @@ use super::card::button;
 use crate::protocol::{Button, Event, Outgoing, Revised};
 
 const BLOCK: &str = "footer";
+/// Under a shared copy. Deleting one must not erase the turn that it names.
+const OF_COPY: &str = "footer-of-copy";
 
 impl Slack {
     /// The block that ends an answer's last message, if it has one.
@@ -32,18 +34,23 @@ impl Slack {
     }
 }
 
-/// A routine that has run again leaves nothing of its first answer, so the trace is the new run's.
-pub(super) fn tracing_run(mut footer: Value, revised: &Revised) -> Value {
+/// The footer of a message that has changed, given the one that it had.
+pub(super) fn revised_footer(earlier: Option<Value>, revised: &Revised) -> Value {
+    let Some(mut footer) = earlier else {
+        let trace = button(Button::ViewTrace, "View trace", &revised.turn.0);
+        return json!({"type": "actions", "block_id": OF_COPY, "elements": [trace]});
+    };
     let buttons = footer["elements"].as_array_mut().into_iter().flatten();
     let mut buttons = buttons.filter(|it| it["action_id"] == json!(Button::ViewTrace));
-    if let Some((button, run)) = buttons.next().zip(revised.run.as_ref()) {
-        button["value"] = json!(run);
+    // A routine that has run again leaves nothing of its first answer.
+    if let Some(button) = buttons.next().filter(|_| revised.is_run) {
+        button["value"] = json!(revised.turn);
     }
     footer
 }
 
 pub(super) fn is_footer(block: &Value) -> bool {
-    block["block_id"] == BLOCK
+    block["block_id"] == BLOCK || block["block_id"] == OF_COPY
 }
 
 /// The turn whose answer ends with this message.
@@ -51,6 +58,6 @@ pub(super) fn turn_of(message: &Value) -> Option<&str> {
     let footer = message["blocks"]
         .as_array()?
         .iter()
-        .find(|block| is_footer(block))?;
+        .find(|block| block["block_id"] == BLOCK)?;
     footer["elements"][0]["value"].as_str()
 }

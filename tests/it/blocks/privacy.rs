@@ -128,3 +128,28 @@ async fn a_message_that_has_changed_still_names_its_turn() {
     assert_eq!(turn(&bot.edited(&poll, "1 vote").await), turn(&poll));
     bot.finish().await;
 }
+
+#[tokio::test]
+async fn a_copy_leads_to_the_trace_and_deleting_it_spares_the_original() {
+    let (mut bot, _server) = with_errors_tool(json!({})).await;
+    let original = charted(&mut bot).await;
+    share(&bot, ADMIN, &original, PRIVATE).await;
+    let copy = bot.next_message().await;
+    assert_has(&whispered(&mut bot, ADMIN).await, "Shared.");
+
+    assert_eq!(copy.footer(), ["View trace"]);
+    click(&bot, MEMBER, &copy, "View trace");
+    assert_has(&whispered(&mut bot, MEMBER).await, "is not shown to you");
+    click(&bot, ADMIN, &copy, "View trace");
+    assert_has(&whispered(&mut bot, ADMIN).await, "direct messages");
+    let (file, _) = &bot.next_message().await.files[0];
+    let page = String::from_utf8(bot.slack.file(file).unwrap()).unwrap();
+    assert_has(&page, "chart it");
+
+    bot.slack.delete(&copy.channel, &copy.ts);
+    // Events are taken in order, so the deletion is over once this is answered.
+    answer_to(&mut bot, MEMBER, POLL).await;
+    click(&bot, ADMIN, &original, "Refresh");
+    bot.edited(&original, "refreshed by admin").await;
+    bot.finish().await;
+}

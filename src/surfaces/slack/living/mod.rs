@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::footer::{is_footer, tracing_run};
+use super::footer::{is_footer, revised_footer};
 use super::incoming::thread_id;
 use super::outgoing::{MOST_PARTS, label};
 use super::{Slack, text_of};
@@ -35,7 +35,7 @@ impl Default for Recent {
     fn default() -> Self {
         Self {
             next_update: Instant::now().into(),
-            files: Cache::new(Duration::from_secs(24 * 3600)),
+            files: Cache::new(Duration::from_hours(24)),
         }
     }
 }
@@ -122,8 +122,7 @@ impl Slack {
         let blocks = posted.values().filter_map(|it| it["blocks"].as_array());
         let footer = blocks.flatten().find(|block| is_footer(block)).cloned();
         if let Some(last) = parts.last_mut() {
-            last.blocks
-                .extend(footer.map(|it| tracing_run(it, revised)));
+            last.blocks.push(revised_footer(footer, revised));
         }
         // Deleting the message erases the turn that this names.
         let first_label = posted.get(&0).map(|it| &it["metadata"]["event_payload"]);

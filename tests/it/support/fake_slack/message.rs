@@ -99,7 +99,11 @@ impl BotMessage {
 
     fn labels(&self, in_footer: bool) -> Vec<String> {
         let blocks = self.blocks.iter();
-        let blocks = blocks.filter(|block| (block["block_id"] == "footer") == in_footer);
+        let is_footer = |block: &Value| {
+            let id = block["block_id"].as_str();
+            id.is_some_and(|id| id.starts_with("footer"))
+        };
+        let blocks = blocks.filter(|block| is_footer(block) == in_footer);
         let buttons = blocks.flat_map(buttons_in);
         buttons.map(|button| shown(&button["text"])).collect()
     }
