@@ -74,6 +74,27 @@ async fn a_diff_too_big_for_the_api_comes_from_git() {
 }
 
 #[tokio::test]
+async fn a_diff_past_its_limit_names_the_files_to_ask_for() {
+    let (github, bot) = with_tools(json!({})).await;
+    // With its `+`, each line is 1 KiB.
+    let of_mib = |size: usize| ("x".repeat(1022) + "\n").repeat(size << 10);
+    for (branch, size) in [("near", 31), ("far", 100)] {
+        let files = [("data.txt", &*of_mib(size)), ("last.txt", "The end")];
+        github.commit(PRIVATE, branch, &files);
+        github.open_pull(PRIVATE, READER, branch, "");
+    }
+    let diff = async |arguments| bot.call("get_pr_diff", arguments).await;
+
+    assert!(diff(json!({"number": 1})).await.contains("+The end"));
+    assert_eq!(
+        diff(json!({"number": 2})).await,
+        "2 files changed.\nThe diff is over 32 MiB, so ask by `path`:\ndata.txt\nlast.txt"
+    );
+    let one = diff(json!({"number": 2, "path": "last.txt"})).await;
+    assert_has(&one, "+The end");
+}
+
+#[tokio::test]
 async fn ci_counts_check_runs_and_statuses_and_no_report_is_not_pending() {
     let (github, bot) = with_tools(json!({})).await;
     github.commit(PRIVATE, "fix/a#b", &[("a", "b")]);

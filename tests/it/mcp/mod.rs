@@ -4,6 +4,7 @@ mod config;
 mod failures;
 mod gate;
 mod index;
+mod limits;
 mod remote;
 mod sandbox;
 mod transports;

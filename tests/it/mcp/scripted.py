@@ -100,6 +100,8 @@ if MODE in ("broken", "forks"):
     subprocess.Popen(["sleep", "1000"], start_new_session=True)
 if MODE == "broken":
     sys.exit(f"Error: the key {os.environ.get('KEY')} is wrong")
+if "FIRST" in os.environ:
+    subprocess.run(["bash", "-c", os.environ["FIRST"]], check=False)
 time.sleep(float(os.environ.get("DELAY", "0")))
 print("A banner, which is not JSON", flush=True)
 for line in sys.stdin:
