@@ -81,6 +81,7 @@ pub struct App {
 
 /// The appliance. It returns after SIGTERM or Ctrl-C.
 pub async fn run(options: &Options, listen: &str) -> anyhow::Result<()> {
+    footprint::share_heaps();
     let store = client::hold_for_run(&options.state).await?;
     let listener = TcpListener::bind(listen).await;
     let listener = listener.with_context(|| format!("cannot listen on {listen} (see --listen)"))?;
@@ -103,6 +104,7 @@ pub async fn run(options: &Options, listen: &str) -> anyhow::Result<()> {
     tokio::spawn(app.closing.clone().run_until_cancelled_owned(github));
     let backups = app.clone().back_up_on_schedule();
     tokio::spawn(app.closing.clone().run_until_cancelled_owned(backups));
+    tokio::spawn(footprint::keep_releasing_heap());
     // The link has to report before `/readyz` is first asked.
     tokio::task::yield_now().await;
     tokio::spawn(axum::serve(listener, listener::routes(app.clone())).into_future());

@@ -1,6 +1,6 @@
 //! Talk, writes, approvals, alerts, jobs and config pushes, through kills and faults. All of the
-//! checking is from outside. `SOAK_ROUNDS`, `SOAK_TURNS` and `SOAK_SEED` make it longer or different,
-//! and `SOAK_MINUTES` spreads its rounds over at least that long.
+//! checking is from outside. `SOAK_ROUNDS`, `SOAK_TURNS`, `SOAK_KILLS` and `SOAK_SEED` make it
+//! longer or different, and `SOAK_MINUTES` spreads its rounds over at least that long.
 
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
@@ -67,7 +67,7 @@ async fn each_message_gets_one_answer_and_no_write_runs_twice_or_unapproved() {
             bot.slack.drop_sockets();
         }
         // The last rounds have no kill, so that growth would show.
-        let is_killed = round < rounds * 3 / 4;
+        let is_killed = round < setting("SOAK_KILLS", rounds * 3 / 4);
         let mut clicked = HashSet::new();
         let until_the_kill = Duration::from_millis(random.u64(0..1500));
         let _ = tokio::time::timeout(until_the_kill, settle(&bot, &questions, &mut clicked)).await;
@@ -289,17 +289,22 @@ fn resources(process: u32) -> [u64; 3] {
     [counts[0], counts[1], memory_kib(process, "RssAnon")]
 }
 
-/// By medians, since a round may end with hundreds of posts still waiting for their responses.
+/// A round may end with hundreds of posts still waiting for their responses, so counts go by their
+/// medians. Free memory is given back only now and then, so memory goes by its lowest.
 fn check_flat(held: &[[u64; 3]]) {
     let (earlier, later) = held.split_at(held.len() / 2);
-    let slack = [("descriptors", 40), ("children", 4), ("KiB", 16_000)];
-    for (column, (name, slack)) in slack.into_iter().enumerate() {
-        let median = |rounds: &[[u64; 3]]| {
+    let columns = [
+        ("descriptors", 50, 40),
+        ("children", 50, 4),
+        ("KiB", 0, 16_000),
+    ];
+    for (column, (name, percentile, slack)) in columns.into_iter().enumerate() {
+        let usual = |rounds: &[[u64; 3]]| {
             let mut figures: Vec<u64> = rounds.iter().map(|it| it[column]).collect();
             figures.sort_unstable();
-            figures[figures.len() / 2]
+            figures[figures.len() * percentile / 100]
         };
-        println!("{name}: {}, then {}", median(earlier), median(later));
-        assert!(median(later) <= median(earlier) + slack, "{name}: {held:?}");
+        println!("{name}: {}, then {}", usual(earlier), usual(later));
+        assert!(usual(later) <= usual(earlier) + slack, "{name}: {held:?}");
     }
 }

@@ -49,7 +49,7 @@ impl Walk<'_> {
         let is_given = |value: &&Value| sense == Sense::Unknown || !value.is_null();
         let (old, new) = (old.filter(is_given), new.filter(is_given));
         let empty = Value::Object(Map::new());
-        let blank = Some(&empty).filter(|_| sense == Sense::Group);
+        let blank = (sense == Sense::Group).then_some(&empty);
         match (sense, old.or(blank), new.or(blank)) {
             (Sense::Apart, ..) | (_, None, None) => {}
             // A block of text at the end of a file has a last newline only if the file has.

@@ -72,7 +72,7 @@ fn tokens(mut rest: &str) -> Option<Vec<&str>> {
                 let plain = inside
                     .chars()
                     .all(|c| is_word_character(c) || " %-.".contains(c));
-                token = Some(inside).filter(|_| plain)?;
+                token = plain.then_some(inside)?;
                 if rest.trim_start().starts_with('(') {
                     return None;
                 }

@@ -179,8 +179,7 @@ impl<'a> Survey<'a> {
                     let output = self.deeper(|survey| {
                         survey.run_inner(*role, words, placeholder.as_deref(), &mut child, &inner)
                     })?;
-                    printed =
-                        Some(output).filter(|_| rule.shape.prints.as_deref() == Some("OUTPUT"));
+                    printed = (rule.shape.prints.as_deref() == Some("OUTPUT")).then_some(output);
                     // `command cd` and `time cd` move the shell itself.
                     if *role == Role::Command && !rule.shape.elsewhere {
                         shell.merge(&child);

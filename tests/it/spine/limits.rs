@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::*;
+use crate::support::memory::memory_kib;
 use crate::support::scripts::with_shell;
 
 #[tokio::test]
@@ -128,6 +129,30 @@ async fn a_hundred_megabytes_of_output_take_little_memory_and_can_be_searched() 
         "{excerpt}"
     );
     assert!(bot.peak_memory_kib() - before < 40_000);
+    bot.finish().await;
+}
+
+#[tokio::test]
+async fn the_memory_that_a_burst_took_is_given_back() {
+    const BURST: usize = 300;
+    let mut bot = Scenario::start(json!({})).await;
+    let pause = std::time::Duration::from_secs(3);
+    bot.model.script(move |_| Answer::text("Fine").after(pause));
+    let process = bot.pid();
+    let held = || memory_kib(process, "RssAnon");
+    let (before, mut most) = (held(), 0);
+
+    for number in 0..BURST {
+        let text = format!("Question {number}");
+        bot.slack.mention(MEMBER, GENERAL, None, &text);
+    }
+    for _ in 0..BURST {
+        bot.next_message().await;
+        most = most.max(held());
+    }
+
+    let is_back = || held() < before.midpoint(most);
+    bot.until("half of it is given back", is_back).await;
     bot.finish().await;
 }
 
