@@ -114,7 +114,7 @@ async fn idle() {
     for ((count, bot), before) in bots.iter().zip(before) {
         println!(
             "idle with {count} schedules: {:.1?} of CPU in {IDLE:?}",
-            processor_time(bot.pid()).saturating_sub(before)
+            processor_time(bot.pid()) - before
         );
     }
 }

@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use nix::time::clock_getcpuclockid;
+use nix::unistd::Pid;
+
 pub fn peak_memory_kib(process: u32) -> u64 {
     memory_kib(process, "VmHWM")
 }
@@ -13,14 +16,10 @@ pub fn memory_kib(process: u32, field: &str) -> u64 {
     rest.split_whitespace().next().unwrap().parse().unwrap()
 }
 
-/// Of the threads that are alive.
+/// With that of the threads that have ended.
 pub fn processor_time(process: u32) -> Duration {
-    let threads = std::fs::read_dir(format!("/proc/{process}/task")).unwrap();
-    let times = threads.filter_map(|thread| {
-        let figures = std::fs::read_to_string(thread.ok()?.path().join("schedstat")).ok()?;
-        figures.split(' ').next()?.parse().ok()
-    });
-    times.map(Duration::from_nanos).sum()
+    let clock = clock_getcpuclockid(Pid::from_raw(process.cast_signed()));
+    clock.unwrap().now().unwrap().into()
 }
 
 pub fn descriptors(process: u32) -> usize {
