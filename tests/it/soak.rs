@@ -289,16 +289,17 @@ fn resources(process: u32) -> [u64; 3] {
     [counts[0], counts[1], memory_kib(process, "RssAnon")]
 }
 
-/// A round may end with hundreds of posts still waiting for their responses, so counts go by their
-/// medians. Free memory is given back only now and then, so memory goes by its lowest.
+/// By medians, since a round may end with hundreds of posts still waiting for their responses.
+/// Memory goes by its lowest too, which is what is left once a burst's has been given back.
 fn check_flat(held: &[[u64; 3]]) {
     let (earlier, later) = held.split_at(held.len() / 2);
-    let columns = [
-        ("descriptors", 50, 40),
-        ("children", 50, 4),
-        ("KiB", 0, 16_000),
+    let checks = [
+        ("descriptors", 0, 50, 40),
+        ("children", 1, 50, 4),
+        ("KiB", 2, 50, 16_000),
+        ("lowest KiB", 2, 0, 16_000),
     ];
-    for (column, (name, percentile, slack)) in columns.into_iter().enumerate() {
+    for (name, column, percentile, slack) in checks {
         let usual = |rounds: &[[u64; 3]]| {
             let mut figures: Vec<u64> = rounds.iter().map(|it| it[column]).collect();
             figures.sort_unstable();
