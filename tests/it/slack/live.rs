@@ -157,6 +157,8 @@ async fn after_four_minutes_a_stream_hands_its_running_task_to_the_next() {
     let mut bot = slow_bot("Looking").await;
     use_fake_clock(&mut bot).await;
     let thread = ask_until_the_task_shows(&bot).await;
+    // Ishu has to read Slack's response first, or the jump would time that call out.
+    bot.status().await;
 
     std::fs::write(bot.path("later"), "+241").unwrap();
     std::fs::rename(bot.path("later"), bot.path("clock")).unwrap();
